@@ -1,0 +1,31 @@
+"""Defensive model expansion: is a regression good enough, and if not, where is it wrong?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dme_core.api import Fit as Fit
+    from dme_core.api import fit as fit
+    from dme_core.errors import Cancelled as Cancelled
+    from dme_core.errors import InputError as InputError
+    from dme_core.tables import read_table as read_table
+
+# Names load on first use, so that `dme --help` does not wait for numba and pandas.
+_HOMES = {
+    "Cancelled": "errors",
+    "Fit": "api",
+    "InputError": "errors",
+    "fit": "api",
+    "read_table": "tables",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
