@@ -1,0 +1,6 @@
+"""Bytes to a typed table, with a record of each decision. See docs/tables.md."""
+
+from dme_core.tables.options import Ambiguous, ReadOptions
+from dme_core.tables.reader import Reading, read, read_table
+
+__all__ = ["Ambiguous", "ReadOptions", "Reading", "read", "read_table"]
