@@ -1,0 +1,1 @@
+"""Families, samplers, the chain runner and the posterior that they yield."""

@@ -1,0 +1,137 @@
+"""The seam: what every sampler yields and every summary reads."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Floats
+from dme_core.models.convergence import MAX_RHAT, MIN_ESS, convergence_table
+from dme_core.models.families import Family, family_named, offset_of
+from dme_core.models.response import Response
+from dme_core.models.settings import Settings
+from dme_core.terms import ModelData
+
+# The most numbers in one block of draws by rows: small enough to stay in the processor's cache.
+BLOCK_SIZE = 2**20
+# Blocks of a long table still hold this many draws, so that each pass over its design pays.
+MIN_BLOCK_DRAWS = 16
+R2 = "Summary R²"
+
+DrawReader = Callable[[slice], Floats]
+
+
+class Expansion(Protocol):
+    """Draws of r(x), chain after chain, kept as trees or basis weights."""
+
+    def at(self, codes: Floats) -> DrawReader:
+        """For rows coded by `Predictors.encode`: a slice of draws -> a new (draws, rows) array."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Posterior:
+    """Draws of the predictor x'β + r(x), for the fitted rows or any others.
+
+    The predictor never includes the offset. Draws are numbered chain after chain.
+    """
+
+    data: ModelData
+    response: Response
+    settings: Settings  # with the seed that was used
+    raw_coefficients: Floats  # (chains, draws, columns): not identified, so never reported
+    expansion: Expansion | None
+    traces: Mapping[str, Floats]  # (chains, draws) each: "sigma", "expansion_scale", ...
+    anchor_r2: Floats  # (chains, draws): the projection on the anchor, which the sampler watches
+    anchor_coefficients: Floats  # (chains, draws, columns)
+    sweeps: int  # of each chain, warm-up included
+    seconds: float
+
+    @property
+    def family(self) -> Family:
+        return family_named(self.settings.family)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Chains, and draws in each."""
+        return self.anchor_r2.shape[0], self.anchor_r2.shape[1]
+
+    @property
+    def watched(self) -> dict[str, Floats]:
+        """The draws (chains, draws) of each quantity that has to converge."""
+        return watched_draws(self.anchor_r2, self.anchor_coefficients, self.data.design.names)
+
+    @cached_property
+    def convergence(self) -> pd.DataFrame:
+        """By watched quantity: rhat, ess and converged."""
+        return convergence_table(self.watched)
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.convergence["converged"].all())
+
+    @property
+    def convergence_note(self) -> str:
+        table = self.convergence
+        figures = (
+            f"largest R-hat {table['rhat'].max():.3f}, "
+            f"smallest effective sample size {table['ess'].min():,.0f}"
+        )
+        if self.converged:
+            return f"The chains converged: {figures}."
+        return (
+            f"The chains had not converged after {self.sweeps:,} sweeps each: {figures} (wanted: "
+            f"at most {MAX_RHAT} and at least {MIN_ESS}). Treat the intervals as rough, or run "
+            "again with more draws."
+        )
+
+    def predictor_at(self, table: pd.DataFrame | None = None) -> DrawReader:
+        """For `table` (default: the fitted rows): a slice of draws -> a new (draws, rows) array.
+
+        A row with a missing value gets NaN.
+        """
+        matrix = self.data.matrix if table is None else self.data.design.matrix(table)
+        coefficients = self.raw_coefficients.reshape(self.anchor_r2.size, -1)
+        if self.expansion is None:
+            return lambda draws: coefficients[draws] @ matrix.T
+        codes = self.data.predictors.encode(self.data.table if table is None else table)
+        incomplete = np.flatnonzero(np.isnan(codes).any(axis=1))
+        expansion = self.expansion.at(np.nan_to_num(codes) if len(incomplete) else codes)
+
+        def read(draws: slice) -> Floats:
+            block = expansion(draws)
+            block += coefficients[draws] @ matrix.T
+            block[:, incomplete] = np.nan
+            return block
+
+        return read
+
+    def draw_blocks(self, table: pd.DataFrame | None = None) -> Iterator[Floats]:
+        """The predictor (some draws, all rows), for successive draws."""
+        read = self.predictor_at(table)
+        rows = len(self.data.table if table is None else table)
+        step = max(MIN_BLOCK_DRAWS, BLOCK_SIZE // max(rows, 1))
+        for start in range(0, self.anchor_r2.size, step):
+            yield read(slice(start, start + step))
+
+    def row_blocks(self, table: pd.DataFrame | None = None) -> Iterator[tuple[slice, Floats]]:
+        """Successive rows, and their predictor (all draws, those rows)."""
+        table = self.data.table if table is None else table
+        step = max(256, 8 * BLOCK_SIZE // self.anchor_r2.size)
+        for start in range(0, len(table), step):
+            rows = slice(start, start + step)
+            yield rows, self.predictor_at(table.iloc[rows])(slice(None))
+
+    @cached_property
+    def mean_predictor(self) -> Floats:
+        """The posterior mean of the predictor in each fitted row."""
+        return sum(block.sum(axis=0) for block in self.draw_blocks()) / self.anchor_r2.size
+
+    def offset_at(self, table: pd.DataFrame | None = None) -> Floats:
+        return self.response.offset if table is None else offset_of(table, self.data, self.settings)
+
+
+def watched_draws(r2: Floats, coefficients: Floats, names: tuple[str, ...]) -> dict[str, Floats]:
+    return {R2: r2} | {name: coefficients[:, :, column] for column, name in enumerate(names)}

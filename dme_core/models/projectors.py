@@ -1,0 +1,77 @@
+"""The closest member of a simple model to each draw of the predictor."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy import linalg
+
+from dme_core.arrays import Floats
+from dme_core.models.response import Response
+
+
+class Projected(NamedTuple):
+    """One entry a draw. Losses are sums over rows of twice the divergence at unit dispersion."""
+
+    coefficients: Floats  # (draws, columns)
+    loss: Floats  # from the draw to its projection
+    total: Floats  # from the draw to its best constant
+
+    @property
+    def r2(self) -> Floats:
+        """The summary R². A constant draw leaves nothing to explain, and scores 1."""
+        return 1 - np.divide(self.loss, self.total, np.zeros_like(self.loss), where=self.total > 0)
+
+
+class Projector(Protocol):
+    def __call__(self, predictor: Floats) -> Projected:
+        """Project draws (draws, rows) of the predictor, given without the offset."""
+
+
+class LeastSquares:
+    """Weighted least squares on the columns of `matrix`, plus c'·penalty·c if there is one."""
+
+    def __init__(
+        self, matrix: Floats, response: Response, intercept: bool, penalty: Floats | None = None
+    ) -> None:
+        weights = response.weights
+        self._root = None if (weights == 1).all() else np.sqrt(weights)
+        self._shares = weights / weights.sum()
+        self._mass = weights.sum()
+        self._intercept = intercept
+        # Centring first keeps a column near 1e9 as exact as one near zero.
+        self._means = self._shares @ matrix if intercept else np.zeros(matrix.shape[1])
+        self._means[:1] = 0
+        centred = np.subtract(matrix, self._means, order="F")
+        if self._root is not None:
+            centred *= self._root[:, None]
+        self.basis, triangle = linalg.qr(
+            centred, mode="economic", overwrite_a=True, check_finite=False
+        )
+        inverse = linalg.solve_triangular(triangle, np.eye(len(triangle)))
+        self._shrink = None
+        if penalty is not None and penalty.any():
+            self._shrink = linalg.inv(np.eye(len(inverse)) + inverse.T @ penalty @ inverse)
+        # matrix @ to_coefficients, with rows scaled by root weights, is the orthonormal basis.
+        self.to_coefficients = inverse
+        self.to_coefficients[:1] -= self._means @ inverse
+
+    def __call__(self, predictor: Floats) -> Projected:
+        centred = predictor - predictor[:, :1]  # exactly zero for a constant draw
+        shift = centred @ self._shares
+        level = predictor[:, 0] + shift
+        centred -= shift[:, None]
+        if self._root is not None:
+            centred *= self._root
+        total = np.vecdot(centred, centred)
+        if self._intercept:
+            length, scores = total, centred @ self.basis
+        else:
+            length = total + self._mass * level**2
+            scores = (predictor if self._root is None else predictor * self._root) @ self.basis
+        kept = scores if self._shrink is None else scores @ self._shrink
+        loss = length - np.vecdot(scores, scores) + np.vecdot(scores - kept, scores - kept)
+        coefficients = kept @ self.to_coefficients.T
+        if self._intercept:
+            coefficients[:, 0] += level
+        # What is left of an exact fit is rounding, which would otherwise be plotted as a posterior.
+        return Projected(coefficients, np.where(loss > 1e-12 * length, loss, 0.0), total)

@@ -1,0 +1,32 @@
+"""The outcome as the likelihood sees it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Floats
+from dme_core.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """One entry a row. Weights are ones, and offsets zeros, where the user gave none."""
+
+    values: Floats
+    weights: Floats
+    offset: Floats
+
+
+def numbers(column: pd.Series, role: str) -> Floats:
+    """A column that has to be numeric, such as "The weights column 'w'"."""
+    if not pd.api.types.is_numeric_dtype(column):
+        parsed = pd.to_numeric(column.astype(object), errors="coerce")
+        words = column[parsed.isna() & column.notna()]
+        if len(words):
+            raise InputError(f"{role} must hold numbers, but it holds {str(words.iloc[0])!r}.")
+        column = parsed
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise InputError(f"{role} is infinite in row {column.index[np.isinf(values)][0]}.")
+    return values

@@ -1,0 +1,1 @@
+"""The tree expansion: soft and hard Bayesian additive regression trees."""
