@@ -1,0 +1,92 @@
+"""The blocks of s(), te() and ti()."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from dme_core.errors import InputError
+from dme_core.terms.coding import Block, curve_coding, learn_coding, whole_numbers
+from dme_core.terms.curves import Floats, smoothing_spline
+from dme_core.terms.expressions import numbers, settle
+from dme_core.terms.functions import arguments
+from dme_core.terms.limits import MAX_BASIS_SIZE
+from dme_core.terms.rows import Rows, check_cells
+from dme_core.terms.syntax import Node, read, write
+
+_CURVE_KNOTS = 10
+_MARGIN_KNOTS = 5
+
+
+def learn_smooths(labels: Sequence[str], rows: Rows) -> dict[str, tuple[Block, ...]]:
+    """Each smooth's blocks. A te() is its interaction plus the margins that no other term has."""
+    calls = {label: read(label) for label in labels}
+    covered = {
+        write(_variables(call)[0])
+        for call in calls.values()
+        if len(_variables(call)) == 1 and "by" not in arguments(call)
+    }
+    blocks = {}
+    for label, call in calls.items():
+        margins = _margins(call, rows)
+        if "by" in arguments(call):
+            blocks[label] = _varying(margins[0], write(arguments(call)["by"]), rows)
+        elif len(margins) == 1:
+            blocks[label] = (margins[0],)
+        else:
+            texts = [write(variable) for variable in _variables(call)]
+            pairs = zip(texts, margins, strict=True) if call.value == "te" else ()
+            blocks[label] = (*(m for text, m in pairs if text not in covered), _tensor(margins))
+            covered.update(texts if call.value == "te" else ())
+    return blocks
+
+
+def _variables(call: Node) -> tuple[Node, ...]:
+    return (arguments(call)["x"],) if call.value == "s" else arguments(call)["..."].args
+
+
+def _margins(call: Node, rows: Rows) -> list[Block]:
+    variables = _variables(call)
+    if arguments(call).get("bs", Node("constant", "cr")) != Node("constant", "cr"):
+        raise InputError(
+            f'In {write(call)}, the only basis is bs="cr", the cubic regression spline.'
+        )
+    if len(variables) > 3 or len(set(variables)) < len(variables):
+        raise InputError(f"{write(call)} must have at most three variables, all different.")
+    default = _CURVE_KNOTS if call.value == "s" else _MARGIN_KNOTS
+    sizes = whole_numbers(call, "k", default, 3, MAX_BASIS_SIZE)
+    if len(sizes) not in (1, len(variables)):
+        raise InputError(f"In {write(call)}, k must be one number, or one for each variable.")
+    margins = []
+    for variable, size in zip(variables, sizes * len(variables), strict=False):
+        check_cells(len(rows), size, write(call))
+        settled = settle(variable, rows)
+        try:
+            x = numbers(settled, rows)
+        except InputError as error:
+            raise InputError(f"{write(call)}: {error}") from None
+        pieces, roughness = smoothing_spline(x, size)
+        margins.append(Block((curve_coding(write(call), settled, pieces),), roughness))
+    return margins
+
+
+def _tensor(margins: list[Block]) -> Block:
+    roughness: Floats = reduce(np.add.outer, (margin.roughness for margin in reversed(margins)))
+    return Block(tuple(margin.codings[0] for margin in margins), roughness.ravel())
+
+
+def _varying(curve: Block, by: str, rows: Rows) -> tuple[Block, ...]:
+    """A curve for each level of a factor, or a coefficient of a number that varies smoothly."""
+    multiplier = learn_coding(by, rows)
+    product = replace(
+        curve,
+        codings=(*curve.codings, multiplier),
+        roughness=np.tile(curve.roughness, multiplier.width),
+    )
+    # As in mgcv, a number's coefficient is not centred, so it has a constant part.
+    return (
+        (product,)
+        if multiplier.levels
+        else (Block((multiplier,), np.zeros(multiplier.width)), product)
+    )
