@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dme_core.errors import InputError
-from dme_core.terms.functions import CURVES, SMOOTHS, checked
+from dme_core.terms.functions import CURVES, SMOOTHS, check
 from dme_core.terms.limits import MAX_EXPANSION_STEPS, MAX_TERMS
 from dme_core.terms.syntax import Node, quote, write
 
@@ -29,7 +29,8 @@ class _Expansion:
             self.count(len(self.dot), len(self.dot))
             return {frozenset([text]): (text,) for text in map(quote, self.dot)}
         if node.kind in ("name", "call"):
-            text = write(checked(node, (*CURVES, *SMOOTHS, "offset")))
+            check(node, (*CURVES, *SMOOTHS, "offset"))
+            text = write(node)
             return {frozenset([text]): (text,)}
         if node.kind == "constant":
             if node.value not in (0, 1):
@@ -48,7 +49,7 @@ class _Expansion:
             return self.power(node, adding)
         if sign in (":", "*", "/", "%in%"):
             return self.product(node, adding)
-        checked(node)
+        check(node)
         note = " Random effects are not supported." if sign == "|" else ""
         raise InputError(f"{write(node)} is not a term. A condition goes inside I().{note}")
 

@@ -1,28 +1,33 @@
 """Which columns of a design repeat earlier ones, whatever their units and their means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dme_core.terms.curves import Floats
+from dme_core.arrays import Array, Floats
+from dme_core.terms.rows import ROUNDING
 
 # lm's tolerance, but as a share of a column's spread, not of its distance from zero.
 _TOLERANCE = 1e-7
-_ROUNDING = 16 * np.finfo(np.float64).eps
 _CHUNK_CELLS = 200_000
 
 
-def independent_columns(matrix: Floats, order: Sequence[int]) -> NDArray[np.bool_]:
-    """Marks each column that adds something to those before it in `order`."""
+def independent_columns(matrix: Floats, order: Array, variation: Floats) -> Array:
+    """Marks each column that adds something to those before it in `order`.
+
+    `variation` is the share of each column's spread that the tolerance applies to. It is small
+    for x:group when x has a large mean, for that column is then nearly a multiple of the group's.
+    """
+    if not len(order):
+        return np.zeros(0, dtype=bool)
     high, low = matrix.max(axis=0), matrix.min(axis=0)
     size = np.maximum(high, -low)
     size[size == 0] = 1
     mean = np.where(high == low, high, matrix.mean(axis=0))
     varies = high > low
-    if np.array_equal(np.flatnonzero(~varies), order[:1]) and high[order[0]] != 0:
-        if _clearly_independent(matrix, mean, size, varies):
-            return np.ones(matrix.shape[1], dtype=bool)
+    one_constant = np.array_equal(np.flatnonzero(~varies), order[:1]) and high[order[0]] != 0
+    if (one_constant or varies.all()) and _clearly_independent(matrix, mean, size, varies):
+        return np.ones(matrix.shape[1], dtype=bool)
 
     # The QR factor of [1, centred columns] holds all their angles, in few rows. The column of
     # ones takes up the rounding of the means.
@@ -31,7 +36,7 @@ def independent_columns(matrix: Floats, order: Sequence[int]) -> NDArray[np.bool
         stacked = np.vstack([triangle, np.column_stack([np.ones(len(chunk)), chunk])])
         triangle = np.linalg.qr(stacked, mode="r")
     columns = triangle[:, 1:] + np.outer(triangle[:, 0], mean / size)
-    return _eliminate(columns.T.copy(), order)
+    return _eliminate(columns.T.copy(), order, _TOLERANCE * variation)
 
 
 def _centred_chunks(matrix: Floats, mean: Floats, size: Floats) -> Iterator[Floats]:
@@ -40,9 +45,7 @@ def _centred_chunks(matrix: Floats, mean: Floats, size: Floats) -> Iterator[Floa
         yield (matrix[start : start + step] - mean) / size
 
 
-def _clearly_independent(
-    matrix: Floats, mean: Floats, size: Floats, varies: NDArray[np.bool_]
-) -> bool:
+def _clearly_independent(matrix: Floats, mean: Floats, size: Floats, varies: Array) -> bool:
     """The usual case, settled by cross-products, which are faster than QR but less exact."""
     gram = np.zeros((len(mean), len(mean)))
     for chunk in _centred_chunks(matrix, mean, size):
@@ -57,7 +60,7 @@ def _clearly_independent(
     return True
 
 
-def _eliminate(columns: Floats, order: Sequence[int]) -> NDArray[np.bool_]:
+def _eliminate(columns: Floats, order: Array, tolerances: Floats) -> Array:
     """Gram-Schmidt on the rows of `columns`, whose first entry lies along the constant."""
     count = len(columns)
     lengths = np.linalg.norm(columns, axis=1)
@@ -77,9 +80,9 @@ def _eliminate(columns: Floats, order: Sequence[int]) -> NDArray[np.bool_]:
             shares += share
         weights = shares @ recipes[:rank, :rank]
         # What rounding in this column, and in those that it is made of, could leave behind.
-        noise = _ROUNDING * (lengths[place] + np.abs(weights).sum())
+        noise = ROUNDING * (lengths[place] + np.abs(weights).sum())
         length = np.linalg.norm(residual)
-        if length > _TOLERANCE * spreads[place] + noise:
+        if length > tolerances[place] * spreads[place] + noise:
             keep[place] = True
             basis[rank] = residual / length
             recipes[rank, : rank + 1] = np.append(-weights, lengths[place]) / length

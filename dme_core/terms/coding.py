@@ -6,13 +6,14 @@ from math import prod
 
 import numpy as np
 
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.terms import curves
-from dme_core.terms.curves import Floats, Pieces
+from dme_core.terms.curves import Pieces
 from dme_core.terms.expressions import constants, evaluate, numbers, settle
 from dme_core.terms.functions import CURVES, FACTORS, arguments
 from dme_core.terms.limits import MAX_BASIS_SIZE, MAX_DEGREE
-from dme_core.terms.rows import Factor, Rows, check_cells, check_levels
+from dme_core.terms.rows import Factor, Rows, check_cells, check_levels, varies
 from dme_core.terms.syntax import Node, columns_in, is_call, read, write
 
 
@@ -46,7 +47,7 @@ class Coding:
             return [f"{shown}[{number + 1}]" for number in range(self.width)]
         return [shown]
 
-    def columns(self, rows: Rows) -> np.ndarray:
+    def columns(self, rows: Rows) -> Array:
         """An array by (column, row)."""
         node = read(self.expression)
         if self.levels:
@@ -75,11 +76,24 @@ class Block:
         parts = [coding.names(quoted) for coding in reversed(self.codings)]
         return [":".join(reversed(choice)) for choice in product(*parts)]
 
+    def variation(self, rows: Rows) -> float:
+        """Roughly, the share of an interaction's spread that is not due to its numbers' means."""
+        share = 1.0
+        for coding in self.codings if len(self.codings) > 1 else ():
+            if not coding.levels and not coding.breaks.size:
+                (x,) = coding.columns(rows)
+                share *= x.std() / (np.hypot(x.mean(), x.std()) or 1.0)
+        return share
+
     def fill(self, out: Floats, rows: Rows) -> None:
         """Write the block into `out`, by (column, row), without a second array of its size."""
-        parts = [coding.columns(rows) for coding in self.codings if self.width or coding.width < 2]
         if not self.width:
+            # A factor of one level has no column, but a new row must still be of that level.
+            for coding in self.codings:
+                if not coding.width:
+                    coding.columns(rows)
             return
+        parts = [coding.columns(rows) for coding in self.codings]
         done = len(parts[0])
         out[:done] = parts[0]
         with np.errstate(all="ignore"):
@@ -144,7 +158,7 @@ def _learn_curve(call: Node, x: Floats) -> Pieces:
             raise InputError(f"{write(call)} needs more than {degree} different values.")
         check_cells(len(x), degree, write(call))
         return curves.polynomial(x, degree, raw[0])
-    if x.min() == x.max():
+    if not varies(x):
         raise InputError(f"{write(call)} needs more than one different value.")
     if call.value == "ns":
         return curves.natural_spline(_knots(call, x, 1))
@@ -163,6 +177,6 @@ def _knots(call: Node, x: Floats, least: int) -> Floats:
         isinstance(knot, float) and low < knot < high for knot in inner
     ):
         raise InputError(
-            f"{write(call)} can have up to {MAX_BASIS_SIZE} knots, all between {low:g} and {high:g}."
+            f"{write(call)} takes up to {MAX_BASIS_SIZE} knots, all between {low:g} and {high:g}."
         )
     return np.sort([low, *inner, high])

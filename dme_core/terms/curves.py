@@ -4,9 +4,9 @@ from math import factorial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from dme_core.arrays import Floats
+from dme_core.terms.rows import varies
 
 
 class Pieces(NamedTuple):
@@ -58,10 +58,13 @@ def smoothing_spline(x: Floats, size: int) -> tuple[Pieces, Floats]:
     """
     from scipy.interpolate import CubicSpline
 
-    distinct, counts = np.unique(x, return_counts=True)
-    if len(distinct) == 1:
+    if not varies(x):
         return Pieces(np.array([0.0, 1.0]), np.zeros((1, 1, 1))), np.zeros(1)
-    knots = np.unique(np.quantile(distinct, np.linspace(0, 1, min(size, len(distinct)))))
+    distinct, counts = np.unique(x, return_counts=True)
+    # Knots on values that differ only by rounding would make the basis singular.
+    rounded = np.round((distinct - distinct[0]) / np.ptp(x), 9)
+    apart = distinct[np.unique(rounded, return_index=True)[1]]
+    knots = np.unique(np.quantile(apart, np.linspace(0, 1, min(size, len(apart)))))
     unit = (knots - knots[0]) / np.ptp(knots)
     heights = np.column_stack([np.ones(len(knots)), unit, np.eye(len(knots))[:, 1:-1]])
     basis = CubicSpline(knots, heights, bc_type="natural")(distinct)

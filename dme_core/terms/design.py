@@ -6,12 +6,11 @@ from itertools import accumulate
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.terms.aliasing import independent_columns
 from dme_core.terms.coding import Block, learn_coding
-from dme_core.terms.curves import Floats
 from dme_core.terms.expressions import check_finite, numbers, settle
 from dme_core.terms.formula import Formula, Term, columns_of
 from dme_core.terms.limits import MAX_DESIGN_COLUMNS
@@ -26,7 +25,7 @@ class CodedTerm:
 
     term: Term
     blocks: tuple[Block, ...]
-    kept: NDArray[np.bool_]
+    kept: Array
 
     def fill(self, out: Floats, rows: Rows) -> None:
         """Write the kept columns into `out`, by (column, row)."""
@@ -83,7 +82,8 @@ class Design:
     def matrix(self, table: pd.DataFrame) -> Floats:
         """The design for any rows, in column-major order. A row with a missing value is NaN."""
         rows, complete = self._complete_rows(table, self.formula.term_columns)
-        check_cells(len(complete), len(self.names), "The design")
+        width = self.intercept + sum(len(coded.kept) for coded in self.coded_terms)
+        check_cells(len(complete), width, "The design")
         return _spread(_build(self.coded_terms, self.intercept, rows), complete)
 
     def offset(self, table: pd.DataFrame) -> Floats | None:
@@ -94,9 +94,7 @@ class Design:
         total = np.sum([numbers(read(text), rows) for text in self.offsets], axis=0)
         return _spread(total, complete)
 
-    def _complete_rows(
-        self, table: pd.DataFrame, columns: tuple[str, ...]
-    ) -> tuple[Rows, NDArray[np.bool_]]:
+    def _complete_rows(self, table: pd.DataFrame, columns: tuple[str, ...]) -> tuple[Rows, Array]:
         rows = Rows(table)
         for name in columns:
             if name in self.numeric_columns:
@@ -109,25 +107,17 @@ def learn_design(formula: Formula, rows: Rows) -> tuple[Design, Floats]:
     """A design and its matrix, from rows with nothing missing."""
     if not len(rows):
         raise InputError("No row has a value in every column of the formula.")
-    blocks = _parametric_blocks(formula, rows)
-    blocks |= learn_smooths([term.label for term in formula.terms if term.smooth], rows)
-    widths = {label: sum(block.width for block in parts) for label, parts in blocks.items()}
-    _check_size(widths, formula.intercept, len(rows))
-    whole = tuple(
-        CodedTerm(term, blocks[term.label], np.ones(widths[term.label], dtype=bool))
-        for term in formula.terms
-    )
-    matrix = _build(whole, formula.intercept, rows)
-    places = _slices(whole, formula.intercept)
-    whole = tuple(_centred(coded, matrix[:, at]) for coded, at in zip(whole, places, strict=True))
+    terms = _code_terms(formula, rows)
+    matrix = _build(terms, formula.intercept, rows)
+    places = _slices(terms, formula.intercept)
+    terms = tuple(_centred(coded, matrix[:, at]) for coded, at in zip(terms, places, strict=True))
 
+    smooth, variation = np.zeros(matrix.shape[1], dtype=bool), np.ones(matrix.shape[1])
+    for coded, at in zip(terms, places, strict=True):
+        smooth[at], variation[at] = coded.term.smooth, coded.blocks[-1].variation(rows)
     # Smooths give way to the other terms, so that x + s(x) keeps the coefficient of x.
-    smooth = np.zeros(matrix.shape[1], dtype=bool)
-    for coded, at in zip(whole, places, strict=True):
-        smooth[at] = coded.term.smooth
-    order = np.argsort(smooth, kind="stable").tolist()
-    keep = independent_columns(matrix, order) if order else smooth
-    terms = tuple(replace(coded, kept=keep[at]) for coded, at in zip(whole, places, strict=True))
+    keep = independent_columns(matrix, np.argsort(smooth, kind="stable"), variation)
+    terms = tuple(replace(coded, kept=keep[at]) for coded, at in zip(terms, places, strict=True))
     for target, source in enumerate(np.flatnonzero(keep)):
         if target != source:
             matrix[:, target] = matrix[:, source]
@@ -141,6 +131,21 @@ def learn_design(formula: Formula, rows: Rows) -> tuple[Design, Floats]:
     offsets = tuple(write(settle(read(text), rows)) for text in formula.offsets)
     numeric = tuple(name for name in formula.columns if not isinstance(rows[name], Factor))
     return Design(formula, names, aliased, terms, roughness, offsets, numeric), matrix
+
+
+def _code_terms(formula: Formula, rows: Rows) -> tuple[CodedTerm, ...]:
+    """Every term with all its columns. Stops as soon as there are too many."""
+    smooths = learn_smooths([term.label for term in formula.terms if term.smooth], rows)
+    blocks = _parametric_blocks(formula, rows)
+    widths = {label: block.width for label, (block,) in blocks.items()}
+    _check_size(widths, formula.intercept, len(rows))
+    for label, parts in smooths:
+        blocks[label], widths[label] = parts, sum(block.width for block in parts)
+        _check_size(widths, formula.intercept, len(rows))
+    return tuple(
+        CodedTerm(term, blocks[term.label], np.ones(widths[term.label], dtype=bool))
+        for term in formula.terms
+    )
 
 
 def _parametric_blocks(formula: Formula, rows: Rows) -> dict[str, tuple[Block, ...]]:
@@ -172,8 +177,10 @@ def _check_size(widths: dict[str, int], intercept: bool, rows: int) -> None:
         bound = f"there are only {rows:,} complete rows"
         if total <= rows:
             bound = f"the limit is {MAX_DESIGN_COLUMNS:,}"
-        advice = f" {widest} alone has {widths[widest]:,}." if widths[widest] > 1 else ""
-        raise InputError(f"The formula has {total:,} coefficients, but {bound}.{advice}")
+        # A product of many factors can have more digits than are worth printing.
+        total, most = min(total, 10**12), min(widths[widest], 10**12)
+        advice = f" {widest} alone has {most:,}." if most > 1 else ""
+        raise InputError(f"The formula has at least {total:,} coefficients, but {bound}.{advice}")
     check_cells(rows, total, "The design")
 
 
@@ -191,7 +198,7 @@ def _build(terms: tuple[CodedTerm, ...], intercept: bool, rows: Rows) -> Floats:
     return out.T
 
 
-def _spread(values: Floats, complete: NDArray[np.bool_]) -> Floats:
+def _spread(values: Floats, complete: Array) -> Floats:
     if complete.all():
         return values
     spread = np.full((len(complete), *values.shape[1:]), np.nan, order="F")
@@ -221,7 +228,7 @@ def _scaled_roughness(coded: CodedTerm, columns: Floats) -> Floats:
 def _names(
     terms: tuple[CodedTerm, ...], intercept: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The names of the kept and of the aliased columns, in back-ticks only where two would clash."""
+    """The kept and the aliased columns' names, in back-ticks only where two would clash."""
     plain = [coded.names(quoted=False) for coded in terms]
     uses = Counter(["Intercept", *(name for names in plain for name in names)])
     kept, aliased = ["Intercept"] if intercept else [], []

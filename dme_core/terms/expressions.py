@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.terms.functions import ELEMENTWISE, FACTORS, STATISTICS, arguments
 from dme_core.terms.limits import MAX_LEVELS, MAX_MAGNITUDE
-from dme_core.terms.rows import Factor, Rows, Values, as_factor, days, suggestion
+from dme_core.terms.rows import Factor, Rows, Values, as_factor, days, suggestion, varies
 from dme_core.terms.syntax import Node, columns_in, is_call, label, walk, write
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
@@ -49,13 +49,13 @@ def evaluate(node: Node, rows: Rows) -> Values:
     if is_call(node, "ifelse"):
         return _choose(node, rows)
     with np.errstate(all="ignore"):
-        result: NDArray[Any] = _compute(node, rows)
+        result: Array = _compute(node, rows)
     if result.dtype != bool:
         check_finite(result, write(node), columns_in(node), rows)
     return result
 
 
-def numbers(node: Node, rows: Rows) -> NDArray[np.float64]:
+def numbers(node: Node, rows: Rows) -> Floats:
     """The values of an expression that has to be numeric. TRUE counts as 1."""
     if node.kind == "name":
         return rows.numbers(node.value)
@@ -65,7 +65,7 @@ def numbers(node: Node, rows: Rows) -> NDArray[np.float64]:
     return values.astype(np.float64, copy=False)
 
 
-def check_finite(values: NDArray[Any], what: str, columns: tuple[str, ...], rows: Rows) -> None:
+def check_finite(values: Array, what: str, columns: tuple[str, ...], rows: Rows) -> None:
     if values.size == 0 or -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
         return
     faults = np.nonzero(~(np.abs(values) <= MAX_MAGNITUDE))[0]
@@ -105,10 +105,11 @@ def settle(node: Node, rows: Rows) -> Node:
     values = numbers(given["x"], rows)
     if node.value != "scale":
         return Node("constant", float(STATISTICS[node.value](values)))
+    if len(given) == 1 and not varies(values):
+        return Node("chain", ("*",), (given["x"], Node("constant", 0.0)))
     centre = _setting(given.get("center"), float(values.mean()), 0.0)
     spread = float(np.sqrt(np.sum((values - centre) ** 2) / max(len(values) - 1, 1)))
-    # Rounding in the mean of a constant column is no spread to scale by.
-    spread = _setting(given.get("scale"), spread if np.ptp(values) else 1.0, 1.0)
+    spread = _setting(given.get("scale"), spread, 1.0)
     centred = Node("chain", ("-",), (given["x"], Node("constant", centre)))
     return Node("chain", ("/",), (centred, Node("constant", spread)))
 
@@ -166,7 +167,7 @@ def _compute(node: Node, rows: Rows) -> Any:
     return result
 
 
-def _operand(node: Node, chain: Node, rows: Rows) -> NDArray[np.float64]:
+def _operand(node: Node, chain: Node, rows: Rows) -> Floats:
     if node.kind == "constant" and isinstance(node.value, str) and _has_dates(chain, rows):
         return np.broadcast_to(_day(node.value), len(rows))
     return numbers(node, rows)
@@ -183,7 +184,7 @@ def _day(text: str) -> float:
     return float(days(moment)[0])
 
 
-def _match(node: Node, rows: Rows) -> NDArray[np.bool_]:
+def _match(node: Node, rows: Rows) -> Array:
     """Equality or membership: of numbers by value, and of anything else by its text."""
     left, right = node.args
     if node.value != ("%in%",):
@@ -207,7 +208,7 @@ def _match(node: Node, rows: Rows) -> NDArray[np.bool_]:
         raise InputError(f"{write(node)} compares numbers or dates with other text.") from error
 
 
-def _same(left: Node, right: Node, rows: Rows) -> NDArray[np.bool_]:
+def _same(left: Node, right: Node, rows: Rows) -> Array:
     first, second = evaluate(left, rows), evaluate(right, rows)
     if not (isinstance(first, Factor) and isinstance(second, Factor)):
         return np.equal(numbers(left, rows), numbers(right, rows))
@@ -236,7 +237,10 @@ def _choose(node: Node, rows: Rows) -> Values:
 
 def _factor(node: Node, rows: Rows) -> Factor:
     given = arguments(node)
-    factor = as_factor(evaluate(given["x"], rows))
+    values = evaluate(given["x"], rows)
+    if not isinstance(values, Factor) and np.any(np.abs(values) >= 2**53):
+        raise InputError(f"{write(node)} has codes too long to tell apart. Store them as text.")
+    factor = as_factor(values)
     listed = given.get("ref", given.get("levels"))
     if listed is None:
         return factor

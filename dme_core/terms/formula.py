@@ -8,9 +8,9 @@ import pandas as pd
 from dme_core.errors import InputError
 from dme_core.terms.algebra import expand
 from dme_core.terms.expressions import check_named_levels
-from dme_core.terms.functions import SMOOTHS, checked
+from dme_core.terms.functions import SMOOTHS, check
 from dme_core.terms.rows import Rows
-from dme_core.terms.syntax import Node, check_length, columns_in, is_call, quote, read, walk, write
+from dme_core.terms.syntax import Node, check_length, columns_in, is_call, quote, read, write
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,8 @@ def parse_on(text: str, rows: Rows, outside_dot: Sequence[str] = ()) -> Formula:
     rows.require(rows.names)
     right, outcome = read(text), None
     if right.kind == "chain" and right.value == ("~",):
-        outcome, right = checked(right.args[0], ("cbind",)), right.args[1]
+        outcome, right = right.args
+        check(outcome, ("cbind",))
     outcome_columns = () if outcome is None else columns_in(outcome)
     if outcome is not None and not outcome_columns:
         raise InputError(
@@ -103,20 +104,11 @@ def parse_on(text: str, rows: Rows, outside_dot: Sequence[str] = ()) -> Formula:
 
 def _check_columns(side: Node, text: str, rows: Rows) -> None:
     known = set(rows.names)
-    # T and F may be switches, as in raw=T, and so not columns.
-    plain = [checked(part) if part.kind == "option" else part for part in walk(side)]
-    switched = {
-        id(part.args[0])
-        for part, new in zip(walk(side), plain, strict=True)
-        if part.kind == "option" and new.args[0].kind == "constant"
-    }
-    for part in walk(side):
-        if part.kind != "name" or part.value in known or id(part) in switched:
-            continue
+    for unknown in (name for name in columns_in(side) if name not in known):
         for name in rows.names:
-            if part.value in name and name in text and quote(name) not in text:
+            if unknown in name and name in text and quote(name) not in text:
                 raise InputError(f"Write the column '{name}' in back-ticks: {quote(name)}.")
-        rows.require([part.value])
+        rows.require([unknown])
 
 
 def _term(factors: tuple[str, ...]) -> Term:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dme_core.errors import InputError
-from dme_core.terms.syntax import COMPARISONS, Node, write
+from dme_core.terms.syntax import COMPARISONS, Node, is_call, write
 
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     "log": np.log,
@@ -50,8 +50,6 @@ _SIGNATURES = {
     "s": "x k= by= bs=",
     "cbind": "successes failures",
 }
-_SWITCHES = ("raw", "center", "scale", "na.rm")
-_SWITCH_WORDS = {"T": True, "F": False, "True": True, "False": False}
 _PLACES = {
     **dict.fromkeys([*CURVES, *SMOOTHS, "offset"], "as a term of its own, on the right of ~"),
     "cbind": "as the outcome",
@@ -83,18 +81,13 @@ def arguments(call: Node) -> dict[str, Node]:
     return bound
 
 
-def checked(node: Node, allowed: tuple[str, ...] = ()) -> Node:
-    """The expression with T and F spelled out, once all of it is known to be permitted.
+def check(node: Node, allowed: tuple[str, ...] = ()) -> None:
+    """Refuse an expression unless all of it is permitted.
 
     `allowed` names the functions with a place of their own that may stand outermost.
     """
     if node.kind == "dot":
         raise InputError("'.' stands for columns only among the terms, not inside a function.")
-    if node.kind == "option":
-        (value,) = node.args
-        if node.value in _SWITCHES and value.kind == "name" and value.value in _SWITCH_WORDS:
-            return node._replace(args=(Node("constant", _SWITCH_WORDS[value.value]),))
-        return node._replace(args=(checked(value, ("c",)),))
     if node.kind == "call":
         arguments(node)
         if node.value in _PLACES and node.value not in allowed:
@@ -104,7 +97,6 @@ def checked(node: Node, allowed: tuple[str, ...] = ()) -> Node:
         raise InputError("A formula has one ~, between the outcome and the terms.")
     if len(signs) > 1 and signs[0] in COMPARISONS:
         raise InputError(f"Write {write(node)} as separate comparisons joined by &.")
-    lists = ("c",) if "%in%" in signs or (node.kind, node.value) == ("call", "factor") else ()
-    return node._replace(
-        args=tuple(checked(arg, lists if place else ()) for place, arg in enumerate(node.args))
-    )
+    takes_list = "%in%" in signs or is_call(node, "factor", "ns", "bs")
+    for place, arg in enumerate(node.args):
+        check(arg, ("c",) if node.kind == "option" or (place and takes_list) else ())

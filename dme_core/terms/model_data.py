@@ -5,16 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
-from dme_core.terms.curves import Floats
 from dme_core.terms.design import Design, learn_design
 from dme_core.terms.expressions import evaluate, numbers, settle
 from dme_core.terms.formula import Formula, parse_on
 from dme_core.terms.functions import arguments
 from dme_core.terms.predictors import Predictors, as_names, learn_predictors
-from dme_core.terms.rows import Factor, Rows, Values
+from dme_core.terms.rows import Factor, Rows, varies
 from dme_core.terms.syntax import is_call, read, write
 
 
@@ -75,7 +74,7 @@ def prepare(
         formula=parsed,
         design=design,
         matrix=matrix,
-        predictors=learn_predictors(rows, [name for name in seen if _varies(rows[name])]),
+        predictors=learn_predictors(rows, [name for name in seen if varies(rows[name])]),
         table=kept,
         outcome=outcome,
         offset=design.offset(kept),
@@ -84,7 +83,7 @@ def prepare(
     )
 
 
-def _complete_rows(rows: Rows, columns: Sequence[str]) -> tuple[NDArray[np.bool_], dict[str, int]]:
+def _complete_rows(rows: Rows, columns: Sequence[str]) -> tuple[Array, dict[str, int]]:
     counts = {name: int(rows.missing(name).sum()) for name in dict.fromkeys(columns)}
     dropped = {name: count for name, count in counts.items() if count}
     complete = rows.complete(dropped)
@@ -95,10 +94,6 @@ def _complete_rows(rows: Rows, columns: Sequence[str]) -> tuple[NDArray[np.bool_
             f"{len(rows):,} rows."
         )
     return complete, dropped
-
-
-def _varies(values: Values) -> bool:
-    return len(values.levels) > 1 if isinstance(values, Factor) else values.min() < values.max()
 
 
 def _outcome(text: str, rows: Rows, kept: pd.DataFrame) -> pd.Series | pd.DataFrame:

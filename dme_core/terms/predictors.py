@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dme_core.terms.curves import Floats
+from dme_core.arrays import Floats
 from dme_core.terms.rows import Factor, Rows, check_cells, check_levels
 
 

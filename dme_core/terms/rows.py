@@ -1,18 +1,20 @@
 """A table's columns as plain arrays, with the messages that name a column, value and row."""
 
 import difflib
+import math
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.terms.limits import MAX_CELLS, MAX_LEVELS, MAX_MAGNITUDE
 from dme_core.terms.syntax import label
 
+ROUNDING = 16 * np.finfo(np.float64).eps
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _DATES = ("datetime64", "datetime", "date")
 _DURATIONS = ("timedelta64", "timedelta")
@@ -23,12 +25,12 @@ _IDENTIFIER_MIN_ROWS = 10
 class Factor(NamedTuple):
     """Each row's position in `levels`, or -1 where it is missing."""
 
-    codes: NDArray[np.intp]
+    codes: Array
     levels: tuple[str, ...]
 
 
 # An array holds float64 numbers or, from a comparison, booleans.
-Values = NDArray[Any] | Factor
+Values = Array | Factor
 
 
 def column_names(table: pd.DataFrame) -> list[str]:
@@ -52,7 +54,7 @@ def check_cells(rows: int, columns: int, what: str) -> None:
         )
 
 
-def days(moments: pd.Series) -> NDArray[np.float64]:
+def days(moments: pd.Series) -> Floats:
     """Days since 1970-01-01, in UTC."""
     elapsed = pd.to_datetime(moments, utc=True).dt.tz_localize(None).to_numpy() - np.datetime64(
         0, "s"
@@ -64,6 +66,14 @@ def as_factor(values: Values) -> Factor:
     if isinstance(values, Factor):
         return values
     return _factorize(pd.Series(np.atleast_1d(values), copy=False))
+
+
+def varies(values: Values) -> bool:
+    """Whether there are two different values. 0.3 and 0.1 + 0.2 do not count as different."""
+    if isinstance(values, Factor):
+        return len(values.levels) > 1
+    low, high = float(values.min()), float(values.max())
+    return math.isinf(low) or math.isinf(high) or high - low > ROUNDING * max(high, -low)
 
 
 def _factorize(column: pd.Series) -> Factor:
@@ -105,7 +115,7 @@ class Rows:
         for place, name in enumerate(self.names):
             self._places.setdefault(name, []).append(place)
         self._values: dict[str, Values] = {}
-        self._source: tuple[Rows, NDArray[np.bool_]] | None = None
+        self._source: tuple[Rows, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.index)
@@ -135,18 +145,18 @@ class Rows:
         """Whether a column is stored as "boolean" or as "date"."""
         return infer_dtype(self.series(name)) in (_DATES if kind == "date" else (kind,))
 
-    def where(self, keep: NDArray[np.bool_]) -> "Rows":
+    def where(self, keep: Array) -> "Rows":
         if keep.all():
             return self
         rows = Rows(self._table)
         rows.index, rows._source = self.index[keep], (self, keep)
         return rows
 
-    def missing(self, name: str) -> NDArray[np.bool_]:
+    def missing(self, name: str) -> Array:
         values = self[name]
         return values.codes < 0 if isinstance(values, Factor) else np.isnan(values)
 
-    def complete(self, names: Iterable[str]) -> NDArray[np.bool_]:
+    def complete(self, names: Iterable[str]) -> Array:
         keep = np.ones(len(self), dtype=bool)
         for name in names:
             keep &= ~self.missing(name)
@@ -158,7 +168,7 @@ class Rows:
             return f"'{values.levels[values.codes[row]]}'"
         return label(values[row])
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def numbers(self, name: str) -> Floats:
         """A column that has to be numeric, with NaN where it is missing."""
         values = self[name]
         if isinstance(values, Factor):
@@ -184,7 +194,7 @@ class Rows:
             f"'{factor.levels[factor.codes[row]]}' in row {self.index[row]}."
         )
 
-    def codes(self, values: Values, levels: Sequence[str], name: str) -> NDArray[np.intp]:
+    def codes(self, values: Values, levels: Sequence[str], name: str) -> Array:
         """Each row's position in the `levels` learned earlier, or -1 where it is missing."""
         factor = as_factor(values)
         places = {level: place for place, level in enumerate(levels)}
@@ -200,7 +210,7 @@ class Rows:
         return codes
 
 
-def _subset(values: Values, keep: NDArray[np.bool_]) -> Values:
+def _subset(values: Values, keep: Array) -> Values:
     if not isinstance(values, Factor):
         return values[keep]
     codes = values.codes[keep]

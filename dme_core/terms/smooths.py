@@ -1,14 +1,15 @@
 """The blocks of s(), te() and ti()."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
+from dme_core.arrays import Floats
 from dme_core.errors import InputError
 from dme_core.terms.coding import Block, curve_coding, learn_coding, whole_numbers
-from dme_core.terms.curves import Floats, smoothing_spline
+from dme_core.terms.curves import smoothing_spline
 from dme_core.terms.expressions import numbers, settle
 from dme_core.terms.functions import arguments
 from dme_core.terms.limits import MAX_BASIS_SIZE
@@ -19,7 +20,7 @@ _CURVE_KNOTS = 10
 _MARGIN_KNOTS = 5
 
 
-def learn_smooths(labels: Sequence[str], rows: Rows) -> dict[str, tuple[Block, ...]]:
+def learn_smooths(labels: Sequence[str], rows: Rows) -> Iterator[tuple[str, tuple[Block, ...]]]:
     """Each smooth's blocks. A te() is its interaction plus the margins that no other term has."""
     calls = {label: read(label) for label in labels}
     covered = {
@@ -27,19 +28,19 @@ def learn_smooths(labels: Sequence[str], rows: Rows) -> dict[str, tuple[Block, .
         for call in calls.values()
         if len(_variables(call)) == 1 and "by" not in arguments(call)
     }
-    blocks = {}
     for label, call in calls.items():
         margins = _margins(call, rows)
         if "by" in arguments(call):
-            blocks[label] = _varying(margins[0], write(arguments(call)["by"]), rows)
+            yield label, _varying(margins[0], write(arguments(call)["by"]), rows)
         elif len(margins) == 1:
-            blocks[label] = (margins[0],)
+            yield label, (margins[0],)
+        elif call.value == "ti":
+            yield label, (_tensor(margins),)
         else:
-            texts = [write(variable) for variable in _variables(call)]
-            pairs = zip(texts, margins, strict=True) if call.value == "te" else ()
-            blocks[label] = (*(m for text, m in pairs if text not in covered), _tensor(margins))
-            covered.update(texts if call.value == "te" else ())
-    return blocks
+            by_text = dict(zip(map(write, _variables(call)), margins, strict=True))
+            new = [margin for text, margin in by_text.items() if text not in covered]
+            covered.update(by_text)
+            yield label, (*new, _tensor(margins))
 
 
 def _variables(call: Node) -> tuple[Node, ...]:
@@ -84,9 +85,7 @@ def _varying(curve: Block, by: str, rows: Rows) -> tuple[Block, ...]:
         codings=(*curve.codings, multiplier),
         roughness=np.tile(curve.roughness, multiplier.width),
     )
+    if multiplier.levels:
+        return (product,)
     # As in mgcv, a number's coefficient is not centred, so it has a constant part.
-    return (
-        (product,)
-        if multiplier.levels
-        else (Block((multiplier,), np.zeros(multiplier.width)), product)
-    )
+    return Block((multiplier,), np.zeros(multiplier.width)), product

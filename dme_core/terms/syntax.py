@@ -31,6 +31,8 @@ _INFIX |= dict.fromkeys(COMPARISONS, 5)
 _PREFIX = {"!": 4, "+": 10, "-": 10}
 _SYNONYMS = {"**": "^", "&&": "&", "||": "|"}
 _TRUTHS = {"TRUE": True, "FALSE": False}
+_SWITCHES = ("raw", "center", "scale", "na.rm")
+_SWITCH_WORDS = {"T": True, "F": False, "True": True, "False": False}
 # Quoted when written, so that the text also runs in R and no column passes for the intercept.
 _RESERVED = re.compile(
     "TRUE|FALSE|NA|NULL|NaN|Inf|if|else|for|in|while|repeat|next|break|function|Intercept"
@@ -85,7 +87,17 @@ def check_length(text: str) -> None:
 def read(text: str) -> Node:
     """The tree of a formula or of one expression."""
     check_length(text)
-    return _Reader(text).whole()
+    tree = _Reader(text).whole()
+    # Operators deepen the tree on its left without the reader going any deeper.
+    layer, depth = [tree], 0
+    while layer := [arg for node in layer for arg in node.args]:
+        _check_depth(depth := depth + 1)
+    return tree
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise InputError(f"The formula is nested more than {MAX_NESTING} deep.")
 
 
 def write(node: Node) -> str:
@@ -173,8 +185,7 @@ class _Reader:
 
     def expression(self, floor: int, depth: int) -> Node:
         """Read operators that bind more tightly than `floor`."""
-        if depth > MAX_NESTING:
-            raise InputError(f"The formula is nested more than {MAX_NESTING} deep.")
+        _check_depth(depth)
         node = self.operand(depth + 1)
         while (level := _INFIX.get(self.ahead.text, 0)) > floor:
             signs, args = [], [node]
@@ -183,7 +194,6 @@ class _Reader:
                 # A power groups from the right: 2^3^2 is 2^(3^2).
                 args.append(self.expression(level - (signs[-1] == "^"), depth + 1))
             node = Node("chain", tuple(signs), tuple(args))
-            depth += 1
         return node
 
     def operand(self, depth: int) -> Node:
@@ -221,7 +231,11 @@ class _Reader:
             return self.expression(0, depth)
         keyword = self.take().text
         self.take()
-        return Node("option", keyword, (self.expression(0, depth),))
+        value = self.expression(0, depth)
+        # Anywhere else T and F are columns.
+        if keyword in _SWITCHES and value.kind == "name" and value.value in _SWITCH_WORDS:
+            value = Node("constant", _SWITCH_WORDS[value.value])
+        return Node("option", keyword, (value,))
 
     def close(self) -> None:
         if self.ahead.kind == "end":
