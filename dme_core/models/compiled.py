@@ -34,12 +34,14 @@ def _sources(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.py"))
 
 
-def kernel(*, allocates: bool = False, inline: bool = False) -> Callable[[Function], Function]:
+def kernel(
+    *, allocates: bool = False, inline: bool = False, returns_view: bool = False
+) -> Callable[[Function], Function]:
     """Compile on first call, cache on disk, and run without the GIL.
 
     A kernel may call those of its own folder and of `models/numerics`. Unless it `allocates`
-    arrays or returns one, it is built without reference counting, which would cost more than the
-    arithmetic of a short loop.
+    arrays, it is built without reference counting, which would cost more than the arithmetic of a
+    short loop. One that `returns_view` of an array is therefore pasted into its callers.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -49,6 +51,7 @@ def kernel(*, allocates: bool = False, inline: bool = False) -> Callable[[Functi
             fastmath=_FAST_MATH,
             error_model="numpy",
             forceinline=inline,
+            inline="always" if returns_view else "never",
             no_cfunc_wrapper=True,
             _nrt=allocates,
         )

@@ -1,0 +1,1 @@
+"""Small compiled routines that several samplers share."""

@@ -1,0 +1,133 @@
+"""From a formula and a table to a posterior."""
+
+import secrets
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Array, Floats
+from dme_core.errors import InputError
+from dme_core.models.anchor import gaussian_regression
+from dme_core.models.families import family_named
+from dme_core.models.posterior import BLOCK_SIZE, MIN_BLOCK_DRAWS, Posterior, watched_draws
+from dme_core.models.progress import Progress, Watcher
+from dme_core.models.projectors import Projector
+from dme_core.models.runner import Chain, Draws, Plan, Run
+from dme_core.models.settings import Settings
+from dme_core.models.threads import single_threaded_blas
+from dme_core.models.trees.chain import TreeModel
+from dme_core.terms import ModelData, prepare
+
+_WARMUP = 200
+_SHOWN_ROWS = 2_000
+# In the models' rough nanoseconds: a chunk, and all of a default run's sweeps of one chain.
+_CHUNK_COST, _CHAIN_COST = 3e7, 1e10
+_SWEEP_CAPS = (1_200, 20_000)
+
+
+class _Projecting:
+    """A chain that swaps each draw's predictor for its projection on the anchor."""
+
+    def __init__(
+        self, chain: Chain, projector: Projector, shown: Array, exact: Floats | None
+    ) -> None:
+        self._chain, self._projector, self._shown, self._exact = chain, projector, shown, exact
+        self.recent = np.zeros(len(shown))  # a running mean of the shown rows' predictor
+        self._seen = 0
+
+    def advance(self, draws: int, thin: int) -> Draws:
+        kept = self._chain.advance(draws, thin)
+        predictor = kept.pop("predictor")
+        if self._exact is not None:
+            predictor = kept["raw_coefficients"] @ self._exact.T
+        projected = self._projector(predictor)
+        self._seen += draws
+        latest = predictor[:, self._shown].mean(axis=0)
+        self.recent = self.recent + (latest - self.recent) * draws / self._seen
+        return kept | {"anchor_r2": projected.r2, "anchor_coefficients": projected.coefficients}
+
+
+def sample(
+    formula: str, table: pd.DataFrame, settings: Settings, progress: Watcher | None = None
+) -> Posterior:
+    started = time.perf_counter()
+    if settings.seed is None:
+        settings = replace(settings, seed=secrets.randbelow(10**9))
+    extra = [name for name in (settings.weights, settings.offset) if name is not None]
+    data = prepare(formula, table, predictors=settings.predictors, extra=extra)
+    family = family_named(settings.family)
+    response = family.response(data, settings)
+    _check_expansion(data, settings)
+    with single_threaded_blas():
+        model = TreeModel.of(data, gaussian_regression(data, response, settings), settings)
+        projector = family.projector(data.matrix, response, data.design.intercept)
+    rows = len(data.table)
+    shown = np.random.default_rng(0).permutation(rows)[: _SHOWN_ROWS if progress else 0]
+    exact = data.matrix if settings.expansion == "none" else None
+    chains = [
+        _Projecting(model.chain(rng), projector, shown, exact)
+        for rng in np.random.default_rng(settings.seed).spawn(settings.chains)
+    ]
+
+    def watched(draws: Draws) -> dict[str, Floats]:
+        return watched_draws(draws["anchor_r2"], draws["anchor_coefficients"], data.design.names)
+
+    def report(snapshot: Progress, run: Run) -> None:
+        if draws := run.stacked(["anchor_r2", "anchor_coefficients"]):
+            full = np.mean([chain.recent for chain in chains], axis=0)
+            projected = data.matrix[shown] @ draws["anchor_coefficients"].mean(axis=(0, 1))
+            snapshot = replace(
+                snapshot,
+                r2_draws=draws["anchor_r2"],
+                full=family.mean(full + response.offset[shown]),
+                projected=family.mean(projected + response.offset[shown]),
+            )
+        if progress:
+            progress(snapshot)
+
+    run = Run(
+        chains, _plan(settings, model.sweep_cost, rows), watched, report if progress else None
+    )
+    draws = run.finish()
+    return Posterior(
+        data=data,
+        response=response,
+        settings=settings,
+        raw_coefficients=draws.pop("raw_coefficients"),
+        expansion=model.freeze(list(draws.pop("state").ravel())),
+        anchor_r2=draws.pop("anchor_r2"),
+        anchor_coefficients=draws.pop("anchor_coefficients"),
+        traces=draws,
+        sweeps=run.sweeps,
+        seconds=time.perf_counter() - started,
+    )
+
+
+def _check_expansion(data: ModelData, settings: Settings) -> None:
+    if settings.expansion != "none" and not data.predictors.names:
+        raise InputError(
+            "The expansion has no predictor that varies. Put one in the formula or in `predictors`."
+        )
+
+
+def _plan(settings: Settings, sweep_cost: float, rows: int) -> Plan:
+    warmup = _WARMUP if settings.warmup is None else settings.warmup
+    return Plan(
+        warmup=warmup,
+        draws=settings.draws,
+        most_sweeps=warmup + int(np.clip(_CHAIN_COST / sweep_cost, *_SWEEP_CAPS)),
+        chunk_sweeps=int(np.clip(_CHUNK_COST / sweep_cost, 1, 500)),
+        chunk_draws=max(MIN_BLOCK_DRAWS, BLOCK_SIZE // (4 * rows)),
+        thin=1 if settings.draws else 2,
+        workers=settings.workers,
+    )
+
+
+def compile_kernels() -> None:
+    """Compile the default fit's kernels, or load them from the cache, ahead of their first use."""
+    values = np.random.default_rng(0).normal(size=(16, 2))
+    table = pd.DataFrame(values, columns=["x", "y"])
+    posterior = sample("y ~ x", table, Settings(chains=1, warmup=0, draws=4, seed=0))
+    next(posterior.draw_blocks())
