@@ -1,0 +1,192 @@
+"""`fit`, and what can be asked of its result. See docs/api.md."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import fields
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dme_core.errors import InputError
+from dme_core.models.classical import Classical, classical_fit
+from dme_core.models.posterior import Posterior
+from dme_core.models.progress import Watcher
+from dme_core.models.sampling import sample
+from dme_core.models.settings import Settings
+from dme_core.summaries.intervals import LEVEL
+from dme_core.summaries.prediction import posterior_interval, posterior_mean
+from dme_core.summaries.projection import Projection, project
+from dme_core.summaries.recent import Recent
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit that was to run until it converged reached its cap first."""
+
+
+class Fit(Posterior):
+    """The posterior of an anchor plus its expansion."""
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> "Fit":
+        result = cls.__new__(cls)
+        vars(result).update(vars(posterior))  # its fields, and whatever it has already cached
+        return result
+
+    def predict(self, new: pd.DataFrame | None = None) -> pd.Series:
+        """The posterior mean on the outcome's scale (default: in the fitted rows).
+
+        A row with a missing value gets NaN.
+        """
+        index = self._index(new)
+        return pd.Series(posterior_mean(self, new), index=index, name="mean")
+
+    def predict_interval(
+        self, new: pd.DataFrame | None = None, level: float = LEVEL
+    ) -> pd.DataFrame:
+        """By row: mean, lower, upper. The interval is for the mean, not for a new outcome."""
+        index = self._index(new)
+        ends = posterior_interval(self, new, level)
+        return pd.DataFrame(ends, index=index, columns=["mean", "lower", "upper"])
+
+    @cached_property
+    def classical(self) -> Classical:
+        """The anchor alone, by least squares."""
+        return classical_fit(self.data, self.response)
+
+    def project(self, terms: str | None = None) -> Projection:
+        """Summarise the fit by the anchor, or by `terms` such as "s(age) + region"."""
+        if not isinstance(terms, str | None):
+            raise InputError(f'terms must be text, such as "s(age) + region"; it is {terms!r}.')
+        return self._projections.get(terms, lambda: project(self, terms))
+
+    @cached_property
+    def _projections(self) -> Recent[Projection]:
+        return Recent()
+
+    def _index(self, new: pd.DataFrame | None) -> pd.Index:
+        return self.data.table.index if new is None else _checked_table(new).index
+
+    def __repr__(self) -> str:
+        settings, used = self.settings, len(self.data.table)
+        chains, draws = self.shape
+        return (
+            f"Fit of {self.data.formula}\n"
+            f"Family {settings.family}, expansion {settings.expansion}, seed {settings.seed}.\n"
+            f"Rows: {used:,} used, {self.data.rows_read - used:,} dropped. "
+            f"Chains: {chains}, of {draws:,} draws each, in {self.seconds:.1f} s.\n"
+            f"{self.convergence_note}\n"
+            "See .project() for the summary R² and the coefficients."
+        )
+
+
+def fit(
+    formula: str,
+    table: pd.DataFrame,
+    *,
+    family: str = Settings.family,
+    expansion: str = Settings.expansion,
+    predictors: str | Iterable[str] | None = None,
+    trees: int | None = None,
+    k: float | None = None,
+    coefficient_sd: float | None = None,
+    alpha: float = Settings.alpha,
+    offset: str | ArrayLike | None = None,
+    weights: str | ArrayLike | None = None,
+    chains: int = Settings.chains,
+    warmup: int | None = None,
+    draws: int | None = None,
+    workers: int | None = None,
+    seed: int | None = None,
+    progress: Watcher | None = None,
+    **unknown: Any,
+) -> Fit:
+    """Fit the regression `formula` plus a flexible expansion that is shrunk toward zero.
+
+    `predictors` are the columns that the expansion sees (default: the formula's). `offset` and
+    `weights` each take a column's name, or one number a row. Without `draws`, the chains run until
+    they converge. `progress` is called with each `Progress`, and may raise `Cancelled`.
+    """
+    _refuse_unknown(unknown)
+    if not isinstance(formula, str):
+        raise InputError(
+            f'The formula comes first, as text such as "y ~ x"; it is a {type(formula).__name__}.'
+        )
+    table, offset = _as_column(_checked_table(table), offset, "offset")
+    table, weights = _as_column(table, weights, "weights")
+    settings = Settings(
+        family=family,
+        expansion=expansion,
+        predictors=_as_names(predictors),
+        trees=trees,
+        k=k,
+        coefficient_sd=coefficient_sd,
+        alpha=alpha,
+        offset=offset,
+        weights=weights,
+        chains=chains,
+        warmup=warmup,
+        draws=draws,
+        workers=workers,
+        seed=seed,
+    )
+    result = Fit.of(sample(formula, table, settings, progress))
+    if draws is None and not result.converged:
+        warnings.warn(result.convergence_note, ConvergenceWarning, stacklevel=2)
+    return result
+
+
+def _refuse_unknown(options: Iterable[str]) -> None:
+    known = [*(field.name for field in fields(Settings)), "progress"]
+    for name in options:
+        close = get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The options are {', '.join(known)}."
+        raise InputError(f"There is no option {name!r}. {hint}")
+
+
+def _checked_table(table: object) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame; it is a {type(table).__name__}. "
+            "dme.read_table reads one from a file."
+        )
+    return table
+
+
+def _as_names(predictors: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if predictors is None:
+        return None
+    if isinstance(predictors, str):
+        return (predictors,)
+    if not isinstance(predictors, Iterable):
+        raise InputError(f"predictors must be a list of column names; it is {predictors!r}.")
+    return tuple(predictors)
+
+
+def _as_column(table: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFrame, str | None]:
+    """The table with a column that holds `values`, and that column's name."""
+    if values is None or isinstance(values, str):
+        return table, values
+    if np.ndim(values) != 1 or len(values) != len(table):
+        raise InputError(
+            f"{role} must be a column's name, or one number for each of the table's "
+            f"{len(table):,} rows; its shape is {np.shape(values)}."
+        )
+    if isinstance(values, pd.Series):
+        if not values.index.equals(table.index):
+            if not (values.index.is_unique and values.index.isin(table.index).all()):
+                raise InputError(
+                    f"The index of {role} is not the table's. To match rows by position, "
+                    "pass its .to_numpy()."
+                )
+            values = values.reindex(table.index)
+        # table["w"] means what "w" means: the column stays out of `.`, and new rows can supply it.
+        if isinstance(values.name, str) and values.equals(table.get(values.name)):
+            return table, values.name
+    name = f"({role})"
+    while name in table:
+        name = f"({name})"
+    return table.assign(**{name: values}), name

@@ -1,0 +1,1 @@
+"""Simple descriptions of a posterior. Each reads only `Posterior` and its family."""

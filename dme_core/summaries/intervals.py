@@ -1,0 +1,23 @@
+"""Equal-tailed posterior intervals."""
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Floats
+
+LEVEL = 0.95
+
+
+def interval(draws: Floats, level: float = LEVEL) -> Floats:
+    """The lower and upper ends, over the first axis."""
+    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=0)
+
+
+def describe(draws: Floats, names: tuple[str, ...]) -> pd.DataFrame:
+    """Draws (..., names) -> by name: mean, sd, lower, upper."""
+    flat = draws.reshape(-1, len(names))
+    lower, upper = interval(flat)
+    return pd.DataFrame(
+        {"mean": flat.mean(axis=0), "sd": flat.std(axis=0, ddof=1), "lower": lower, "upper": upper},
+        index=pd.Index(names, name="term"),
+    )

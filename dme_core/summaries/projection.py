@@ -1,0 +1,128 @@
+"""The closest member of a simple model to each draw, and how much of the fit it keeps."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Floats
+from dme_core.models.classical import classical_fit
+from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior
+from dme_core.summaries.intervals import describe, interval
+from dme_core.summaries.prediction import average_mean, has_identity_link, posterior_mean
+from dme_core.summaries.recent import Recent
+from dme_core.summaries.residual_tree import ResidualTree, residual_tree
+from dme_core.summaries.smoothing import choose_penalty
+from dme_core.summaries.summary_terms import summary_design
+from dme_core.terms import Design
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Projection:
+    """A summary of a posterior. Arrays by row follow `posterior.data.table`."""
+
+    posterior: Posterior
+    design: Design
+    r2: float  # of the posterior mean
+    r2_draws: Floats  # (chains, draws)
+    coefficient_draws: Floats  # (chains, draws, columns)
+    full: Floats  # the posterior mean by row, on the outcome's scale
+    projected: Floats  # the same for the summary
+    _trees: Recent[ResidualTree] = field(default_factory=Recent, init=False)
+
+    @property
+    def formula(self) -> str:
+        return str(self.design.formula)
+
+    @property
+    def r2_interval(self) -> tuple[float, float]:
+        lower, upper = interval(self.r2_draws.ravel())
+        return float(lower), float(upper)
+
+    @cached_property
+    def misfit(self) -> float:
+        """The root mean square of full - projected, in the outcome's units."""
+        squares = (self.full - self.projected) ** 2
+        return float(np.sqrt(np.average(squares, weights=self.posterior.response.weights)))
+
+    @property
+    def coefficients(self) -> pd.DataFrame:
+        """By name: mean, sd, and the 95% interval as lower and upper."""
+        return describe(self.coefficient_draws, self.design.names)
+
+    @property
+    def comparison(self) -> pd.DataFrame:
+        """`coefficients`, then classical_estimate, _se, _lower and _upper: NaN off the anchor."""
+        classical = classical_fit(self.posterior.data, self.posterior.response).coefficients
+        return self.coefficients.join(classical.add_prefix("classical_"))
+
+    def residual_tree(self, max_leaves: int = 8, min_share: float = 0.02) -> ResidualTree:
+        """The subgroups, each at least `min_share` of the rows, where the summary is off."""
+        return self._trees.get(
+            (max_leaves, min_share),
+            lambda: residual_tree(
+                self.posterior,
+                self.full - self.projected,
+                self._residual_blocks(),
+                max_leaves,
+                min_share,
+            ),
+        )
+
+    def _residual_blocks(self) -> Iterator[Floats]:
+        """Each draw minus its own projection (some draws, all rows), on the outcome's scale."""
+        posterior = self.posterior
+        mean, offset = posterior.family.mean, posterior.response.offset
+        data = posterior.data
+        matrix = data.matrix if self.design is data.design else self.design.matrix(data.table)
+        coefficients = self.coefficient_draws.reshape(self.r2_draws.size, -1)
+        exact = self.r2_draws.ravel() == 1
+        start = 0
+        for block in posterior.draw_blocks():
+            draws = slice(start, start + len(block))
+            residuals = mean(block + offset) - mean(coefficients[draws] @ matrix.T + offset)
+            residuals[exact[draws]] = 0
+            yield residuals
+            start = draws.stop
+
+    def __repr__(self) -> str:
+        lower, upper = self.r2_interval
+        return (
+            f"Projection on {self.formula}\nSummary R²: {self.r2:.3f} overall; {lower:.3f} to "
+            f"{upper:.3f} in 95% of draws. Typical misfit: {self.misfit:.3g}."
+        )
+
+
+def project(posterior: Posterior, terms: str | None = None) -> Projection:
+    """Project on the anchor, or on `terms`: a formula, or its right side."""
+    data, family = posterior.data, posterior.family
+    if terms is None:
+        design, matrix, penalty = data.design, data.matrix, None
+    else:
+        design, matrix = summary_design(data, terms)
+        penalty = choose_penalty(posterior, design, matrix)
+    projector = family.projector(matrix, posterior.response, design.intercept, penalty)
+    if terms is None:
+        r2_draws, coefficient_draws = posterior.anchor_r2, posterior.anchor_coefficients
+    else:
+        parts = [projector(block) for block in posterior.draw_blocks()]
+        r2_draws = np.concatenate([part.r2 for part in parts]).reshape(posterior.shape)
+        coefficient_draws = np.concatenate([part.coefficients for part in parts]).reshape(
+            *posterior.shape, -1
+        )
+    r2 = float(projector(posterior.mean_predictor[None]).r2[0])
+    full = posterior_mean(posterior)
+    # An exact summary differs from the fit by rounding alone, which is no misfit.
+    projected = full if r2 == 1 else _projected_mean(posterior, matrix, coefficient_draws)
+    return Projection(posterior, design, r2, r2_draws, coefficient_draws, full, projected)
+
+
+def _projected_mean(posterior: Posterior, matrix: Floats, coefficient_draws: Floats) -> Floats:
+    draws = coefficient_draws.reshape(-1, matrix.shape[1])
+    if has_identity_link(posterior.family):
+        draws = draws.mean(axis=0, keepdims=True)
+    starts = range(0, len(draws), MIN_BLOCK_DRAWS)
+    blocks = (draws[start : start + MIN_BLOCK_DRAWS] @ matrix.T for start in starts)
+    return average_mean(posterior.family, blocks, posterior.response.offset)
