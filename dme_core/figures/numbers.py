@@ -1,0 +1,32 @@
+"""Numbers as people read them, in a figure or in a sentence."""
+
+import math
+
+import numpy as np
+
+
+def figures(value: float, digits: int = 3, sign: bool = False) -> str:
+    """To about `digits` significant figures, with an exponent only for extreme values."""
+    plus = "+" if sign else ""
+    if 1e-5 <= abs(value) < 1e12:
+        decimals = max(0, digits - 1 - math.floor(math.log10(abs(value))))
+        return f"{value:{plus},.{decimals}f}".replace("-", "−")
+    return f"{value:{plus}.{digits}g}".replace("-", "−")
+
+
+def with_interval(value: float, lower: float, upper: float) -> str:
+    """An estimate and its interval, with enough figures to tell the two ends apart."""
+    width = upper - lower
+    extra = math.ceil(math.log10(abs(value) / width)) - 1 if abs(value) > width > 0 else 0
+    middle, low, high = (figures(number, min(3 + extra, 9)) for number in (value, lower, upper))
+    return f"{middle} ({low} to {high})"
+
+
+def percent(share: float) -> str:
+    """One decimal, and never 100% for what falls short of it."""
+    shown = np.minimum(share, 0.999) if share < 1 - 1e-9 else share
+    return f"{shown:.1%}".replace("-", "−")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,34 @@
+"""A summary's predictions against the flexible fit's."""
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from dme_core.figures.theme import BLUE, ORANGE, canvas, tint
+
+MOST_POINTS = 1_500
+
+
+def projected_against_full(full: ArrayLike, projected: ArrayLike, outcome: str) -> go.Figure:
+    """One point a row, or a fixed random sample of the rows when there are many."""
+    x, y = np.asarray(full), np.asarray(projected)
+    ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+    shown = np.random.default_rng(0).choice(len(x), min(len(x), MOST_POINTS), replace=False)
+    figure = canvas(f"{outcome}: flexible fit", f"{outcome}: projection")
+    figure.add_scatter(
+        x=x[shown],
+        y=y[shown],
+        name="Rows" if len(shown) == len(x) else f"{len(shown):,} random rows",
+        mode="markers",
+        marker={"color": tint(BLUE, 0.45 if len(shown) > 400 else 0.7), "size": 5},
+        hovertemplate="Flexible fit %{x:.4~r}<br>Projection %{y:.4~r}<extra></extra>",
+    )
+    figure.add_scatter(
+        x=ends,
+        y=ends,
+        name="Equal",
+        mode="lines",
+        line={"color": ORANGE, "width": 2},
+        hoverinfo="skip",
+    )
+    return figure

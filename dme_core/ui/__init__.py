@@ -1,0 +1,1 @@
+"""The dashboard's parts. See docs/dashboard.md."""

@@ -1,0 +1,52 @@
+"""Whether the sampler's numbers can be trusted."""
+
+import streamlit as st
+
+from dme_core.api import Fit
+from dme_core.figures import draws
+from dme_core.figures.numbers import count
+from dme_core.models.convergence import MAX_RHAT, MIN_ESS
+from dme_core.ui.markdown import plain
+from dme_core.ui.widgets import choice, panel
+
+_TRACE_TITLES = {"sigma": "Noise SD (σ)", "expansion_scale": "Scale of the expansion"}
+
+
+def warning(fit: Fit) -> None:
+    if not fit.converged:
+        st.warning(plain(fit.convergence_note))
+
+
+def details(fit: Fit) -> None:
+    chains, length = fit.shape
+    st.subheader("Convergence", anchor=False)
+    st.markdown(
+        plain(
+            f"{fit.convergence_note} {count(chains, 'chain')} of {length:,} draws took "
+            f"{fit.seconds:.1f} s, with seed {fit.settings.seed}."
+        )
+    )
+    others = {_TRACE_TITLES.get(name, name): values for name, values in fit.traces.items()}
+    quantities = others | fit.watched
+    left, right = st.columns([3, 2])
+    with left:
+        options = list(dict.fromkeys([*fit.watched, *others]))
+        name = choice(st.selectbox, "Quantity to trace", "traced", options[0], options=options)
+        panel(
+            "Are the chains mixing?",
+            draws.trace(quantities[name], name),
+            "Each colour is an independent run of the sampler. They should overlap, with no drift.",
+            "trace",
+        )
+    with right:
+        columns = {
+            "_index": st.column_config.TextColumn("Quantity"),
+            "rhat": st.column_config.NumberColumn("R-hat", format="%.3f"),
+            "ess": st.column_config.NumberColumn("ESS", format="%,.0f"),
+            "converged": st.column_config.CheckboxColumn("Converged"),
+        }
+        st.dataframe(fit.convergence, column_config=columns)
+        st.caption(
+            f"R-hat compares the chains, and should be at most {MAX_RHAT}. ESS, the effective "
+            f"sample size, is how many independent draws they are worth: at least {MIN_ESS}."
+        )

@@ -1,0 +1,93 @@
+"""The Data page's ways to get a table."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from dme_core.errors import InputError
+from dme_core.tables import Ambiguous, ReadOptions, read
+from dme_core.ui import analysis
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import current_workspace
+from dme_core.ui.widgets import bound
+from dme_core.ui.workspace import Dataset, Upload, Workspace
+
+
+def load_upload(workspace: Workspace, upload: Upload) -> None:
+    """A file that cannot be read leaves the present analysis alone, and waits with its problem."""
+    try:
+        reading = read(upload.content, upload.name, upload.options)
+    except InputError as error:
+        # Without its traceback, which would keep the reader's working copies alive.
+        workspace.unread = (upload, error.with_traceback(None))
+        return
+    previous = workspace.dataset
+    same_columns = previous and list(previous.reading.table) == list(reading.table)
+    choices = dict(workspace.choices) if same_columns else {}
+    workspace.load(Dataset(upload.name, reading, upload=upload), choices)
+
+
+def sources() -> None:
+    own, samples = st.columns(2, border=True)
+    with own:
+        _uploader()
+    with samples:
+        _samples()
+
+
+def _uploader() -> None:
+    workspace = current_workspace()
+    # A new key empties the widget, which then neither holds a copy nor names a replaced file.
+    key = f"upload-{st.session_state.setdefault('uploads', 0)}"
+
+    def receive() -> None:
+        if (file := st.session_state[key]) is not None:
+            st.session_state["uploads"] += 1
+            load_upload(workspace, Upload(file.name, file.getvalue()))
+
+    st.file_uploader("**Upload your own table**", key=key, on_change=receive)
+    st.caption(
+        "CSV, Excel, Stata, SPSS, SAS, Parquet or R. One row for each observation, with column "
+        "names at the top."
+    )
+
+
+def _samples() -> None:
+    workspace = current_workspace()
+    st.markdown("**Or pick a sample**")
+    with st.container(horizontal=True, gap="xsmall"):
+        for sample in analysis.offered_samples().values():
+            st.button(
+                plain(sample.title),
+                help=plain(sample.description),
+                on_click=analysis.load_sample,
+                args=(workspace, sample),
+            )
+
+
+def reading_problem() -> None:
+    """Why the last upload was not read, with a button for each way to read it."""
+    workspace = current_workspace()
+    if workspace.unread is None:
+        return
+    upload, error = workspace.unread
+    if not isinstance(error, Ambiguous):
+        st.error(plain(f"{upload.name} was not loaded. {error}"))
+        return
+    st.warning(plain(f"{upload.name} needs a decision from you. {error}"))
+    with st.container(horizontal=True):
+        for label, options in error.choices.items():
+            answer = (workspace, replace(upload, options=options))
+            st.button(plain(label), type="primary", on_click=load_upload, args=answer)
+
+
+def sheet_picker(dataset: Dataset) -> None:
+    upload, sheets = dataset.upload, dataset.reading.sheets
+    if upload is None or len(sheets) < 2:
+        return
+
+    def reread(sheet: str) -> None:
+        load_upload(current_workspace(), replace(upload, options=ReadOptions(sheet=sheet)))
+
+    shown = upload.options.sheet
+    bound(st.selectbox, "Sheet", "sheet", shown, reread, options=sheets, index=None, width=320)

@@ -1,0 +1,67 @@
+"""The Data page's account of how a table was read."""
+
+import pandas as pd
+import streamlit as st
+from pandas.api import types
+
+from dme_core.figures.numbers import count, figures
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import current_workspace
+from dme_core.ui.widgets import headline, text_table
+from dme_core.ui.workspace import Dataset
+
+_PREVIEW_ROWS = 200
+_LEVELS_NAMED = 6
+
+
+def opening(dataset: Dataset | None) -> None:
+    if dataset is None:
+        headline("Start with a table.", "Upload your own, or pick a sample to see how it works.")
+        return
+    table, sample = dataset.reading.table, dataset.sample
+    incomplete = current_workspace().memo(
+        "incomplete", dataset, lambda: int(table.isna().any(axis=1).sum())
+    )
+    gaps = f"; {count(incomplete, 'row')} with a missing value" if incomplete else ", none missing"
+    headline(
+        f"{dataset.name}: {count(len(table), 'row')} and {count(table.shape[1], 'column')}{gaps}.",
+        sample.description if sample else "Check below that each column was read as you meant it.",
+    )
+
+
+def contents(dataset: Dataset) -> None:
+    reading = dataset.reading
+    columns, rows = st.tabs(["Columns", "First rows"])
+    overview = current_workspace().memo(
+        "overview", dataset, lambda: describe(reading.table, reading.labels)
+    )
+    with columns:
+        text_table(overview)
+    rows.dataframe(reading.table.head(_PREVIEW_ROWS), hide_index=True, placeholder="")
+    for note in (dataset.sample.credit,) if dataset.sample else reading.decisions:
+        st.caption(plain(note))
+
+
+def describe(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
+    overview = pd.DataFrame(
+        [(name, *_kind_and_values(column)) for name, column in table.items()],
+        columns=["Column", "Read as", "Values"],
+    )
+    overview["Missing"] = table.isna().sum().to_numpy()
+    if labels:
+        overview.insert(1, "Label", [labels.get(name, "") for name in table])
+    return overview
+
+
+def _kind_and_values(column: pd.Series) -> tuple[str, str]:
+    values = column.dropna()
+    if values.empty:
+        return "Empty", ""
+    if types.is_datetime64_any_dtype(values):
+        return "Date", f"{values.min().date()} to {values.max().date()}"
+    if types.is_numeric_dtype(values) and not types.is_bool_dtype(values):
+        return "Number", f"{values.min()} to {values.max()}, mean {figures(values.mean())}"
+    levels = values.value_counts().index
+    named = ", ".join(map(str, levels[:_LEVELS_NAMED]))
+    more = ", …" if len(levels) > _LEVELS_NAMED else ""
+    return "Category", f"{count(len(levels), 'level')}: {named}{more}"

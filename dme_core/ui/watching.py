@@ -1,0 +1,102 @@
+"""A running job on screen, and the gate in front of every page that needs a finished fit."""
+
+from collections.abc import Callable
+
+import streamlit as st
+
+from dme_core.api import Fit
+from dme_core.figures import draws, predictions
+from dme_core.models.progress import Progress
+from dme_core.terms import parse
+from dme_core.ui import analysis
+from dme_core.ui.jobs import Job
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import current_workspace
+from dme_core.ui.widgets import dead_end, headline, panel, require_dataset
+from dme_core.ui.wording import outcome_of
+
+
+def time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 90:
+        return f"about {max(1, round(seconds))} s left"
+    return f"about {round(seconds / 60)} min left"
+
+
+@st.fragment(run_every=1)
+def watch(job: Job, draw: Callable[[Progress], None]) -> None:
+    """Progress, a Cancel button and `draw`, again each second; the whole page when the job ends."""
+    if not job.active:
+        st.rerun()
+    progress = job.progress
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        text = " · ".join(filter(None, [progress.stage, time_left(progress.seconds_left)]))
+        st.progress(min(max(progress.fraction, 0.0), 1.0), plain(text))
+        st.button("Cancel", icon=":material/stop_circle:", on_click=job.cancel)
+    draw(progress)
+
+
+def watch_fit(job: Job) -> None:
+    request = job.inputs
+    assert isinstance(request, analysis.Request)
+    outcome = outcome_of(parse(request.formula, request.dataset.reading.table))
+    headline(
+        f"Looking for what your model of {outcome} misses…",
+        "The fit runs until its chains agree. You can change page or refresh meanwhile.",
+    )
+    watch(job, lambda progress: _draws_so_far(progress, outcome))
+
+
+def _draws_so_far(progress: Progress, outcome: str) -> None:
+    r2, full, projected = progress.r2_draws, progress.full, progress.projected
+    if r2 is None or not r2.size or full is None or projected is None:
+        with st.container(
+            border=True, height=380, horizontal_alignment="center", vertical_alignment="center"
+        ):
+            st.caption("The figures appear with the first draws.", text_alignment="center")
+        return
+    left, middle, right = st.columns(3)
+    with left:
+        panel(
+            "Are the chains mixing?",
+            draws.trace(r2, draws.R2_TITLE, ".1~%"),
+            "Each colour is an independent run of the sampler. They should overlap.",
+            "live-trace",
+        )
+    with middle:
+        panel(
+            "How much does your model capture so far?",
+            draws.r2_posterior(r2),
+            "Summary R² is the share of the flexible fit that your model reproduces.",
+            "live-r2",
+        )
+    with right:
+        panel(
+            "Do the predictions agree so far?",
+            predictions.projected_against_full(full, projected, outcome),
+            "Points off the line are rows where your model and the flexible fit differ.",
+            "live-predictions",
+        )
+
+
+def require_fit() -> Fit:
+    """The finished fit of the present choices. Short of that, the page ends here."""
+    require_dataset()
+    workspace = current_workspace()
+    job = analysis.current_job(workspace)
+    if job is not None and job.active:
+        watch_fit(job)
+        st.stop()
+    if job is not None and job.state == "done":
+        return job.result
+    if job is not None and job.state == "failed":
+        sentence, detail = "The fit could not be completed.", job.error
+    elif job is not None:
+        sentence, detail = "The fit was cancelled.", "Start it again when you are ready."
+    elif analysis.FIT in workspace.jobs:
+        sentence = "The model has changed since the last fit."
+        detail = "That result would be out of date. Fit the new model, or change it back."
+    else:
+        sentence, detail = "Nothing has been fitted yet.", "Choose a model and fit it first."
+    return dead_end(sentence, detail, "fit", "Go to Fit")

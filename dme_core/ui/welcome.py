@@ -1,0 +1,60 @@
+"""The Start page."""
+
+import streamlit as st
+
+from dme_core.samples import SAMPLES
+from dme_core.ui import analysis
+from dme_core.ui.session import current_workspace, go_to, new_workspace
+
+_STEPS = (
+    (
+        "1 · Fit",
+        "Your regression is the **anchor**. A flexible **expansion** is fitted round it, and "
+        "shrinks to nothing unless the data call for curves or interactions.",
+    ),
+    (
+        "2 · Diagnose",
+        "See what share of that **flexible fit** your regression captures, and whether the "
+        "coefficient that you care about moves.",
+    ),
+    (
+        "3 · Refine",
+        "Find the subgroups where your regression is off, and try curves and interactions "
+        "until they are gone. Nothing is refitted.",
+    ),
+)
+
+
+def opening() -> None:
+    st.space("medium")
+    st.title("Is your regression good enough?", anchor=False)
+    st.markdown(
+        "Give it a table and a model. Defensive model expansion shows how much the model misses, "
+        "whether your coefficient holds up, and where to mend it.",
+        width=720,
+    )
+
+
+def ways_in() -> None:
+    with st.container(horizontal=True):
+        example = st.button("Run the example", type="primary", icon=":material/play_arrow:")
+        if st.button("Use my own table", icon=":material/upload:"):
+            go_to("pages/data.py")
+    st.caption("The example is a simulated health survey with flaws planted for the fit to find.")
+    if example:
+        _run_example()
+
+
+def _run_example() -> None:
+    # The example never replaces an analysis: the browser's Back button returns to that.
+    workspace = current_workspace() if current_workspace().dataset is None else new_workspace()
+    analysis.load_sample(workspace, SAMPLES["simulated_meps"])
+    analysis.start_fit(workspace)
+    go_to("pages/diagnose.py")
+
+
+def how_it_works() -> None:
+    st.space("small")
+    for column, (title, text) in zip(st.columns(len(_STEPS), border=True), _STEPS, strict=True):
+        column.subheader(title, anchor=False)
+        column.markdown(text)

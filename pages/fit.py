@@ -1,0 +1,22 @@
+"""Which anchor, and which expansion?"""
+
+import streamlit as st
+
+from dme_core.ui import analysis, model_form, watching
+from dme_core.ui.session import current_workspace
+from dme_core.ui.widgets import require_dataset
+
+table = require_dataset().reading.table
+job = analysis.current_job(current_workspace())
+running = job if job is not None and job.active else None
+with st.container():
+    if running:
+        watching.watch_fit(running)
+    else:
+        model_form.opening()
+with st.container(border=True):
+    model_form.formula_editor(table)
+    model_form.model_kinds()
+    model_form.expert_settings(table)
+if not running:
+    model_form.launcher()
