@@ -34,7 +34,7 @@ def independent_columns(matrix: Floats, order: Array, variation: Floats) -> Arra
     triangle = np.empty((0, matrix.shape[1] + 1))
     for chunk in _centred_chunks(matrix, mean, size):
         stacked = np.vstack([triangle, np.column_stack([np.ones(len(chunk)), chunk])])
-        triangle = np.linalg.qr(stacked, mode="r")
+        triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
     columns = triangle[:, 1:] + np.outer(triangle[:, 0], mean / size)
     return _eliminate(columns.T.copy(), order, _TOLERANCE * variation)
 

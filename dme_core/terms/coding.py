@@ -12,7 +12,7 @@ from dme_core.terms import curves
 from dme_core.terms.curves import Pieces
 from dme_core.terms.expressions import constants, evaluate, numbers, settle
 from dme_core.terms.functions import CURVES, FACTORS, arguments
-from dme_core.terms.limits import MAX_BASIS_SIZE, MAX_DEGREE
+from dme_core.terms.limits import MAX_BASIS_SIZE, MAX_CURVE_RANGE, MAX_DEGREE
 from dme_core.terms.rows import Factor, Rows, check_cells, check_levels, varies
 from dme_core.terms.syntax import Node, columns_in, is_call, read, write
 
@@ -110,7 +110,7 @@ def learn_coding(text: str, rows: Rows) -> Coding:
     node = settle(read(text), rows)
     if is_call(node, *CURVES):
         x = arguments(node)["x"]
-        return curve_coding(text, x, _learn_curve(node, numbers(x, rows)))
+        return curve_coding(text, x, _learn_curve(node, curve_values(node, x, rows)))
     values = evaluate(node, rows)
     # New rows are matched by their levels' text, and need not hold the reference level.
     while is_call(node, *FACTORS):
@@ -120,6 +120,17 @@ def learn_coding(text: str, rows: Rows) -> Coding:
         check_levels(values, _subject(node))
         return replace(coding, levels=values.levels)
     return replace(coding, levels=("False", "True")) if values.dtype == bool else coding
+
+
+def curve_values(call: Node, variable: Node, rows: Rows) -> Floats:
+    """The numbers along which a curve is to be learned."""
+    try:
+        x = numbers(variable, rows)
+    except InputError as error:
+        raise InputError(f"{write(call)}: {error}") from None
+    if varies(x) and not 1 / MAX_CURVE_RANGE <= np.ptp(x) <= MAX_CURVE_RANGE:
+        raise InputError(f"{write(call)}: the values span {np.ptp(x):g}. Change their units.")
+    return x
 
 
 def curve_coding(text: str, x: Node, pieces: Pieces) -> Coding:

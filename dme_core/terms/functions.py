@@ -92,7 +92,7 @@ def check(node: Node, allowed: tuple[str, ...] = ()) -> None:
         arguments(node)
         if node.value in _PLACES and node.value not in allowed:
             raise InputError(f"{write(node)} can stand only {_PLACES[node.value]}.")
-    signs = node.value if node.kind == "chain" else ()
+    signs: tuple[str, ...] = node.value if node.kind == "chain" else ()
     if "~" in signs:
         raise InputError("A formula has one ~, between the outcome and the terms.")
     if len(signs) > 1 and signs[0] in COMPARISONS:

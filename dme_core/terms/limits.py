@@ -11,3 +11,5 @@ MAX_BASIS_SIZE = 100
 MAX_DEGREE = 10
 # Squares of larger numbers overflow when they are summed.
 MAX_MAGNITUDE = 1e150
+# A curve raises its variable to powers, so its range must lie between this and its inverse.
+MAX_CURVE_RANGE = 1e25

@@ -14,7 +14,7 @@ from dme_core.errors import InputError
 from dme_core.terms.limits import MAX_CELLS, MAX_LEVELS, MAX_MAGNITUDE
 from dme_core.terms.syntax import label
 
-ROUNDING = 16 * np.finfo(np.float64).eps
+ROUNDING = 16 * math.ulp(1.0)
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _DATES = ("datetime64", "datetime", "date")
 _DURATIONS = ("timedelta64", "timedelta")
@@ -91,7 +91,10 @@ def _convert(column: pd.Series, name: str) -> Values:
     if kind in _NUMBERS:
         if column.dtype == object:
             column = column.where(column.notna(), np.nan)
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        try:
+            return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        except OverflowError:
+            raise InputError(f"Column '{name}' has too large a value.") from None
     if kind in _DATES:
         return days(column)
     if kind in _DURATIONS:

@@ -8,9 +8,9 @@ import numpy as np
 
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
-from dme_core.terms.coding import Block, curve_coding, learn_coding, whole_numbers
+from dme_core.terms.coding import Block, curve_coding, curve_values, learn_coding, whole_numbers
 from dme_core.terms.curves import smoothing_spline
-from dme_core.terms.expressions import numbers, settle
+from dme_core.terms.expressions import settle
 from dme_core.terms.functions import arguments
 from dme_core.terms.limits import MAX_BASIS_SIZE
 from dme_core.terms.rows import Rows, check_cells
@@ -63,11 +63,7 @@ def _margins(call: Node, rows: Rows) -> list[Block]:
     for variable, size in zip(variables, sizes * len(variables), strict=False):
         check_cells(len(rows), size, write(call))
         settled = settle(variable, rows)
-        try:
-            x = numbers(settled, rows)
-        except InputError as error:
-            raise InputError(f"{write(call)}: {error}") from None
-        pieces, roughness = smoothing_spline(x, size)
+        pieces, roughness = smoothing_spline(curve_values(call, settled, rows), size)
         margins.append(Block((curve_coding(write(call), settled, pieces),), roughness))
     return margins
 

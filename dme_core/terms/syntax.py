@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dme_core.errors import InputError
-from dme_core.terms.limits import MAX_FORMULA_CHARACTERS, MAX_NESTING
+from dme_core.terms.limits import MAX_FORMULA_CHARACTERS, MAX_MAGNITUDE, MAX_NESTING
 
 
 class Node(NamedTuple):
@@ -198,7 +198,9 @@ class _Reader:
 
     def operand(self, depth: int) -> Node:
         token = self.take()
-        if token.kind == "number" and math.isfinite(float(token.text)):
+        if token.kind == "number":
+            if float(token.text) > MAX_MAGNITUDE:
+                raise InputError(f"The number {token.text[:30]} in the formula is too large.")
             return Node("constant", float(token.text))
         if token.kind in ("text", "quoted"):
             content = re.sub(r"""\\([\\`"'])""", r"\1", token.text[1:-1])

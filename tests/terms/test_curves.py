@@ -94,7 +94,7 @@ def test_few_values_give_few_basis_functions(table):
 
 
 @pytest.mark.parametrize(
-    "values", [lambda x: 1e9 + x, lambda x: 1e-30 * x, lambda x: np.exp(3 * x)]
+    "values", [lambda x: 1e9 + x, lambda x: 1e-20 * x, lambda x: np.exp(3 * x)]
 )
 def test_smooths_bear_awkward_scales(table, values):
     matrix = prepare("y ~ s(x)", table.assign(x=values(table.x))).matrix
@@ -106,6 +106,7 @@ def test_smooths_bear_awkward_scales(table, values):
     [
         ("s(a)", "'a' must hold numbers"),
         ("s(x, k=2)", "from 3 to 100"),
+        ("s(x * 1e140)", "Change their units"),
         ("te(x, x)", "all different"),
         ("poly(k, 4)", "more than 4 different values"),
         ("ns(z, knots=-1)", "all between"),

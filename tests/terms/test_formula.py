@@ -152,7 +152,7 @@ def test_any_number_is_written_exactly(number):
 FUNCTIONS = "I log sqrt scale factor relevel poly ns bs s te ti c offset pmin ifelse sd cbind"
 SIGNS = "+ - * / : ^ %in% == != < & |"
 EXPRESSIONS = st.recursive(
-    st.sampled_from(["x", "x", "z", "a", ".", "0", "1", "3", "1e300", "TRUE", "'p'"]),
+    st.sampled_from(["x", "x", "z", "a", ".", "0", "1", "3", "1e140", "TRUE", "'p'"]),
     lambda inner: st.one_of(
         st.builds("{} {} {}".format, inner, st.sampled_from(SIGNS.split()), inner),
         st.builds("{}({})".format, st.sampled_from(["", "-", "!", *FUNCTIONS.split()]), inner),
