@@ -13,7 +13,13 @@ from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior
 from dme_core.summaries.intervals import describe, interval
 from dme_core.summaries.prediction import average_mean, has_identity_link, posterior_mean
 from dme_core.summaries.recent import Recent
-from dme_core.summaries.residual_tree import ResidualTree, residual_tree
+from dme_core.summaries.residual_tree import (
+    MAX_LEAVES,
+    MIN_SHARE,
+    ResidualTree,
+    check_tree_size,
+    residual_tree,
+)
 from dme_core.summaries.smoothing import choose_penalty
 from dme_core.summaries.summary_terms import summary_design
 from dme_core.terms import Design
@@ -58,8 +64,11 @@ class Projection:
         classical = classical_fit(self.posterior.data, self.posterior.response).coefficients
         return self.coefficients.join(classical.add_prefix("classical_"))
 
-    def residual_tree(self, max_leaves: int = 8, min_share: float = 0.02) -> ResidualTree:
+    def residual_tree(
+        self, max_leaves: int = MAX_LEAVES, min_share: float = MIN_SHARE
+    ) -> ResidualTree:
         """The subgroups, each at least `min_share` of the rows, where the summary is off."""
+        check_tree_size(max_leaves, min_share)
         return self._trees.get(
             (max_leaves, min_share),
             lambda: residual_tree(

@@ -18,7 +18,8 @@ from dme_core.summaries.rules import Condition, LevelSet, Range
 from dme_core.terms import ModelData
 from dme_core.terms.rows import Rows
 
-MAX_LEAVES = 64
+MAX_LEAVES, MIN_SHARE = 8, 0.02  # the defaults
+LEAF_LIMIT = 64
 EVERYONE = "all rows"
 
 
@@ -67,6 +68,12 @@ class _Group(NamedTuple):
     is_leaf: bool
 
 
+def check_tree_size(max_leaves: int, min_share: float) -> None:
+    check_count("max_leaves", max_leaves, 1, LEAF_LIMIT)
+    if not isinstance(min_share, Real) or not 0 < min_share <= 0.5:
+        raise InputError(f"min_share must be above 0 and at most 0.5; it is {min_share!r}.")
+
+
 def residual_tree(
     posterior: Posterior,
     misfit: Floats,
@@ -75,9 +82,6 @@ def residual_tree(
     min_share: float,
 ) -> ResidualTree:
     """Grow a tree on `misfit`, the mean of the draws' residuals, and push each draw through it."""
-    check_count("max_leaves", max_leaves, 1, MAX_LEAVES)
-    if not isinstance(min_share, Real) or not 0 < min_share <= 0.5:
-        raise InputError(f"min_share must be above 0 and at most 0.5; it is {min_share!r}.")
     data, weights = posterior.data, posterior.response.weights
     codes = data.predictors.encode(data.table)
     is_factor = [levels is not None for levels in data.predictors.levels]
@@ -95,6 +99,9 @@ def residual_tree(
     means = totals(misfit) @ to_means
     draws = np.array([totals(residual) for block in residual_blocks for residual in block])
     lower, upper = interval(draws @ to_means)
+    # Least squares leaves a mean of exactly zero in the root, which rounding would give a sign.
+    for ends in (means, lower, upper):
+        ends[np.abs(ends) < 1e-9 * np.abs(misfit).max()] = 0
 
     nodes = tuple(
         Node(

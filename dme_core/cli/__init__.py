@@ -1,0 +1,84 @@
+"""The `dme` command. Nothing heavy loads until a command runs. See docs/command-line.md."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from dme_core.cli.flags import DIAGNOSE, FIT, READER, add_flags
+from dme_core.errors import InputError
+
+BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+# Each is run by `run` in the module of its name: its help, and its flags by heading.
+_COMMANDS = {
+    "diagnose": (
+        "Fit a regression with an expansion, and say how much of the fit it keeps and where not.",
+        {"diagnosis": DIAGNOSE, "fit": FIT, "reading the file": READER},
+    ),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = parser().parse_args(argv)
+        if arguments.command is None:
+            from dme_core.ui.launch import launch
+
+            launch(arguments.port)
+        else:
+            output = import_module(f"{__name__}.{arguments.command}").run(arguments)
+            # A console or a redirection may have no code for ² or ≤.
+            encoding = sys.stdout.encoding or "utf-8"
+            print(output.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except InputError as error:
+        print("dme:", " ".join(str(error).splitlines()), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes again as it exits, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    return 0
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:  # type: ignore[override]
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            print("dme", version("dme"))
+        except PackageNotFoundError:
+            print("dme (a checkout, not installed)")
+        parser.exit()
+
+
+def _port(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 2**16:
+        raise argparse.ArgumentTypeError(f"must be a number from 1 to 65535, not {text!r}")
+    return int(text)
+
+
+def parser() -> argparse.ArgumentParser:
+    top = _Parser(
+        prog="dme",
+        description="Is your regression good enough? With no command, opens the dashboard.",
+        allow_abbrev=False,
+    )
+    top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    top.add_argument("--port", type=_port, help="the dashboard's port")
+    commands = top.add_subparsers(dest="command", metavar="[COMMAND]")
+    for name, (about, groups) in _COMMANDS.items():
+        command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
+        command.add_argument("file", metavar="FILE", help="the table")
+        command.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x + group'")
+        for heading, flags in groups.items():
+            add_flags(command.add_argument_group(heading), flags)
+    return top

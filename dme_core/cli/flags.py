@@ -1,0 +1,105 @@
+"""Every flag, spelled once. Its name is that of the keyword argument that it sets."""
+
+import argparse
+import shlex
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from dme_core.models.settings import EXPANSIONS, FAMILIES, Settings
+
+
+class Flag(NamedTuple):
+    metavar: str  # empty for a switch
+    help: str
+    convert: Callable[[str], Any] = str
+    gather: Callable[[list[Any]], Any] | None = None  # for a flag that takes several values
+
+
+def yes_or_no(text: str) -> bool:
+    if text not in ("yes", "no"):
+        raise argparse.ArgumentTypeError(f"must be yes or no, not {text!r}")
+    return text == "yes"
+
+
+def _column_type(text: str) -> tuple[str, str]:
+    column, equals, kind = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"must be written COLUMN=TYPE, not {text!r}")
+    return column, kind
+
+
+def _separator(text: str) -> str:
+    return {"tab": "\t", r"\t": "\t", "space": " "}.get(text, text)
+
+
+DIAGNOSE = {
+    "summary": Flag("TERMS", "also project on these terms, such as 's(age) + region'"),
+    "max_leaves": Flag("N", "the most leaves of the residual tree (default: 8)", int),
+    "min_share": Flag("SHARE", "the least share of rows in a leaf (default: 0.02)", float),
+    "json": Flag("", "print JSON instead of text"),
+}
+FIT = {
+    "family": Flag("NAME", f"{', '.join(FAMILIES)} (default: {Settings.family})"),
+    "expansion": Flag("NAME", f"{', '.join(EXPANSIONS)} (default: {Settings.expansion})"),
+    "predictors": Flag("COLUMN", "what the expansion sees (default: the formula's)", gather=tuple),
+    "trees": Flag("N", "the number of trees", int),
+    "k": Flag("K", "fix the trees' leaf scale, which is otherwise learned", float),
+    "coefficient_sd": Flag("SD", "a normal prior on the standardised anchor", float),
+    "alpha": Flag("POWER", "the likelihood's power, above 0 and at most 1 (default: 1)", float),
+    "offset": Flag("COLUMN", "added to the predictor with a coefficient of 1"),
+    "weights": Flag("COLUMN", "each row's precision, as in weighted least squares"),
+    "chains": Flag("N", f"the number of chains (default: {Settings.chains})", int),
+    "warmup": Flag("N", "sweeps to discard from each chain", int),
+    "draws": Flag("N", "draws to keep from each chain (default: until converged)", int),
+    "workers": Flag("N", "threads; they do not change the result", int),
+    "seed": Flag("N", "repeat a run exactly (default: random, and printed)", int),
+}
+READER = {
+    "sheet": Flag("NAME", "the sheet of a workbook"),
+    "member": Flag("NAME", "the file to read in a zip"),
+    "encoding": Flag("NAME", "such as utf-8 or cp1252"),
+    "separator": Flag("CHARACTER", "such as ';', or the word tab or space", _separator),
+    "header_row": Flag("N", "counted from 1; 0 if the columns have no names", int),
+    "decimal": Flag("MARK", "'.' or ','"),
+    "day_first": Flag("yes|no", "whether 01/02/2020 is in February", yes_or_no),
+    "types": Flag("COLUMN=TYPE", "read a column as number, text or date", _column_type, dict),
+    "missing": Flag("CODE", "further codes for a missing value, such as -9", gather=tuple),
+    "totals_row": Flag("drop|keep", "a last row of totals"),
+    "repeated_headers": Flag("drop|keep", "rows that repeat the header"),
+    "duplicate_names": Flag("number", "number the columns that share a name"),
+    "short_rows": Flag("pad", "fill rows that have too few cells with missing values"),
+}
+
+
+def add_flags(group: argparse._ArgumentGroup, flags: Mapping[str, Flag]) -> None:
+    for name, flag in flags.items():
+        options: dict[str, Any] = {"action": "store_true"}
+        if flag.metavar:
+            options = {"metavar": flag.metavar, "type": flag.convert}
+        if flag.gather:
+            options |= {"action": "extend", "nargs": "+"}
+        group.add_argument(_spelled(name), help=flag.help, default=None, **options)
+
+
+def given(arguments: argparse.Namespace, flags: Mapping[str, Flag]) -> dict[str, Any]:
+    """The keyword arguments that were set. The rest keep the defaults of whatever takes them."""
+    return {
+        name: flag.gather(value) if flag.gather else value
+        for name, flag in flags.items()
+        if (value := getattr(arguments, name)) is not None
+    }
+
+
+def as_typed(name: str, value: Any) -> str:
+    """What to type to set the keyword argument `name` to `value`."""
+    if isinstance(value, bool):
+        words = ["yes" if value else "no"]
+    elif isinstance(value, dict):
+        words = [f"{column}={kind}" for column, kind in value.items()]
+    else:
+        words = list(value) if isinstance(value, tuple) else [str(value).replace("\t", "tab")]
+    return shlex.join([_spelled(name), *words])
+
+
+def _spelled(name: str) -> str:
+    return "--" + name.replace("_", "-")
