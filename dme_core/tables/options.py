@@ -1,6 +1,6 @@
 """What a user may say about how a file is read, and the question asked when they must."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from dme_core.errors import InputError
@@ -28,18 +28,20 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None  # " " stands for any run of spaces
     header_row: int | None = None  # counted from 1; 0 if the columns have no names
-    decimal: str | None = None
-    day_first: bool | None = None
+    decimal: str | None = None  # settles 1,234 and 1.234
+    day_first: bool | None = None  # settles 03/04/2020
     types: dict[str, str] = field(default_factory=dict)  # column -> one of TYPES
     missing: tuple[str, ...] = ()  # further codes for a missing value, in any column
     totals_row: str | None = None
     repeated_headers: str | None = None  # rows that repeat the header
     duplicate_names: str | None = None  # columns that share a name
     short_rows: str | None = None  # rows with fewer cells than the header
+    skip_rows: tuple[int, ...] = ()  # counted from 1
 
     def __post_init__(self) -> None:
         codes = [self.missing] if isinstance(self.missing, str | int | float) else self.missing
         object.__setattr__(self, "missing", tuple(map(str, codes)))
+        object.__setattr__(self, "skip_rows", tuple(self.skip_rows))
         for name, allowed in _ALLOWED.items():
             if getattr(self, name) not in (None, *allowed):
                 raise InputError(f"The option {name} must be {' or '.join(map(repr, allowed))}.")
@@ -51,12 +53,12 @@ class ReadOptions:
         if self.header_row is not None and self.header_row < 0:
             raise InputError("The header row is counted from 1, or is 0 if there is none.")
 
-    def with_type(self, column: str, kind: str) -> "ReadOptions":
-        return replace(self, types={**self.types, column: kind})
-
 
 class Ambiguous(InputError):
-    """The file can be read in several ways. `choices` maps a label to the options for each."""
+    """The file can be read in several ways.
+
+    `choices` maps a label to the options that settle it, earlier options included.
+    """
 
     def __init__(self, message: str, choices: dict[str, ReadOptions]) -> None:
         super().__init__(message)
