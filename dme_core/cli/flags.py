@@ -68,6 +68,7 @@ READER = {
     "repeated_headers": Flag("drop|keep", "rows that repeat the header"),
     "duplicate_names": Flag("number", "number the columns that share a name"),
     "short_rows": Flag("pad", "fill rows that have too few cells with missing values"),
+    "skip_rows": Flag("N", "rows to leave out, counted from 1", int, tuple),
 }
 
 
@@ -97,7 +98,8 @@ def as_typed(name: str, value: Any) -> str:
     elif isinstance(value, dict):
         words = [f"{column}={kind}" for column, kind in value.items()]
     else:
-        words = list(value) if isinstance(value, tuple) else [str(value).replace("\t", "tab")]
+        values = value if isinstance(value, tuple) else [value]
+        words = ["tab" if each == "\t" else str(each) for each in values]
     return shlex.join([_spelled(name), *words])
 
 

@@ -43,7 +43,7 @@ def _projection_lines(title: str, record: Record) -> Iterator[str]:
     if record["coefficients"]:
         yield ""
         yield from _table(
-            ["Term", "Projected", "SD", "95% interval", "Classical", "SE", "95% interval"],
+            ["Term", "Projected", "SD", "95% interval", "Classical anchor", "SE", "95% interval"],
             [
                 [
                     row["term"],

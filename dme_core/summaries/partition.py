@@ -9,7 +9,8 @@ import numpy as np
 from dme_core.arrays import Array, Floats
 from dme_core.summaries.splits import Split, Splitter, gain
 
-MAX_GROWING_ROWS = 20_000
+# A larger table is sampled. A wide one keeps fewer rows, down to a quarter of these.
+MAX_GROWING_ROWS, MAX_GROWING_CELLS = 20_000, 1_000_000
 # A leaf has to explain this share of the residual's variance to be worth reading.
 LEAF_COST = 0.005
 INTERACTIONS_TRIED = 2
@@ -42,11 +43,13 @@ def partition(
 ) -> Branch | None:
     rows = len(residual)
     min_rows = min_share * rows
-    if rows > MAX_GROWING_ROWS:
-        some = np.random.default_rng(0).choice(rows, MAX_GROWING_ROWS, replace=False)
+    affordable = MAX_GROWING_CELLS // max(len(is_factor), 1)
+    sampled = min(MAX_GROWING_ROWS, max(MAX_GROWING_ROWS // 4, affordable))
+    if rows > sampled:
+        some = np.random.default_rng(0).choice(rows, sampled, replace=False)
         codes, residual, weights = codes[some], residual[some], weights[some]
         # Four standard errors to spare, so that leaves are large enough in the whole table too.
-        min_rows = min_share * MAX_GROWING_ROWS + 4 * math.sqrt(min_share * MAX_GROWING_ROWS)
+        min_rows = min_share * sampled + 4 * math.sqrt(min_share * sampled)
     if max_leaves == 1 or not is_factor or np.ptp(residual) == 0:
         return None
     target = residual - np.average(residual, weights=weights)

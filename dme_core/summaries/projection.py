@@ -87,7 +87,7 @@ class Projection:
         data = posterior.data
         matrix = data.matrix if self.design is data.design else self.design.matrix(data.table)
         coefficients = self.coefficient_draws.reshape(self.r2_draws.size, -1)
-        exact = self.r2_draws.ravel() == 1
+        exact = (self.r2_draws.ravel() == 1) & (self.misfit == 0)
         start = 0
         for block in posterior.draw_blocks():
             draws = slice(start, start + len(block))
@@ -121,10 +121,11 @@ def project(posterior: Posterior, terms: str | None = None) -> Projection:
         coefficient_draws = np.concatenate([part.coefficients for part in parts]).reshape(
             *posterior.shape, -1
         )
-    r2 = float(projector(posterior.mean_predictor[None]).r2[0])
+    overall = projector(posterior.mean_predictor[None])
     full = posterior_mean(posterior)
     # An exact summary differs from the fit by rounding alone, which is no misfit.
-    projected = full if r2 == 1 else _projected_mean(posterior, matrix, coefficient_draws)
+    projected = _projected_mean(posterior, matrix, coefficient_draws) if overall.loss[0] else full
+    r2 = float(overall.r2[0])
     return Projection(posterior, design, r2, r2_draws, coefficient_draws, full, projected)
 
 

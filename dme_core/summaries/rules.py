@@ -1,12 +1,16 @@
 """A subgroup in words and as a formula, with one condition for each variable."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from dme_core.summaries.splits import Split
 from dme_core.terms import literal, quote
+
+# A level that could be read as part of the rule round it goes in quotes.
+_CONFUSABLE = re.compile(r",| or | and |^not |^\s|\s$|^$")
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,8 @@ class LevelSet:
 
     @property
     def text(self) -> str:
-        negated, (*others, last) = self._shorter_list()
+        negated, levels = self._shorter_list()
+        *others, last = (f"“{level}”" if _CONFUSABLE.search(level) else level for level in levels)
         listed = f"{', '.join(others)} or {last}" if others else last
         return f"{self.name} is {'not ' * negated}{listed}"
 

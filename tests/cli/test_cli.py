@@ -1,0 +1,149 @@
+import json
+import shlex
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+import dme_core as dme
+from dme_core import api
+from dme_core.cli import main, parser
+from dme_core.cli.flags import FIT, READER, as_typed, given
+from dme_core.models.settings import Settings
+from dme_core.tables import ReadOptions
+from dme_core.ui import launch
+from tests.summaries.posteriors import random_table
+
+QUICK = ["--chains", "2", "--warmup", "50", "--draws", "50", "--seed", "1"]
+
+
+@pytest.fixture
+def file(tmp_path):
+    table = random_table(200)
+    table = table.assign(y=0.2 * table.y + table.x + table.x**2, twice=2 * table.x)
+    table.loc[:2, "x"] = None
+    table.to_csv(tmp_path / "table.csv", index=False)
+    return str(tmp_path / "table.csv")
+
+
+def test_json_is_strict_and_holds_the_numbers_of_the_api(file, capsys):
+    assert main(["diagnose", file, "y ~ x + twice", "--summary", "s(x) + g", "--json", *QUICK]) == 0
+    out, err = capsys.readouterr()
+    record = json.loads(out, parse_constant=pytest.fail)
+    fit = dme.fit("y ~ x + twice", dme.read_table(file), chains=2, warmup=50, draws=50, seed=1)
+    assert err == ""
+    assert record["rows"] == {"read": 200, "used": 197, "dropped": 3, "missing": {"x": 3}}
+    assert record["anchor"]["collinear"] == ["twice"]
+    assert record["anchor"]["r2"] == fit.project().r2
+    assert record["anchor"]["coefficients"][1] == {
+        "term": "x",
+        **fit.project().comparison.loc["x"],
+    }
+    assert record["summary"]["r2"] == fit.project("s(x) + g").r2
+    assert record["summary"]["coefficients"][-1]["classical_se"] is None
+    leaves = record["anchor"]["residual_tree"]["leaves"]
+    assert [leaf["rule"] for leaf in leaves] == fit.project().residual_tree().leaves.rule.tolist()
+
+
+def test_text_says_what_happened(file, capsys):
+    assert main(["diagnose", file, "y ~ x + twice", "--max-leaves", "3", *QUICK]) == 0
+    out, err = capsys.readouterr()
+    for part in ("197 used, 3 dropped", "collinear: twice", "not converged", "Classical", " ≤ "):
+        assert part in out
+    assert err == ""
+
+
+def test_progress_goes_to_a_terminal_only(file, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["diagnose", file, "y ~ x", "--json", *QUICK]) == 0
+    out, err = capsys.readouterr()
+    assert "%" in err
+    assert json.loads(out)["summary"] is None
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["y ~ nothing"], "no column 'nothing'"),
+        (["g ~ x"], "'g' must hold numbers"),
+        (["y ~ x", "--summary", "s(nothing)"], "no column 'nothing'"),
+        (["y ~ x", "--seed", "one"], "--seed"),
+        (["y ~ x", "--expansion", "forest"], "soft_trees"),
+        (["y ~ x", "--max-leaves", "0"], "max_leaves"),
+        (["y ~ x", "--types", "x"], "COLUMN=TYPE"),
+        (["y ~ x", "--colour"], "--colour"),
+        ([], "FORMULA"),
+    ],
+)
+def test_bad_input_is_one_line(file, capsys, arguments, message):
+    assert main(["diagnose", file, *arguments]) == 2
+    out, err = capsys.readouterr()
+    assert (out, len(err.splitlines())) == ("", 1)
+    assert message in err
+
+
+def test_empty_and_absent_files(tmp_path, capsys):
+    (tmp_path / "blank.csv").touch()
+    for name, message in (("blank.csv", "empty"), ("absent.csv", "absent.csv")):
+        assert main(["diagnose", str(tmp_path / name), "y ~ x"]) == 2
+        assert message in capsys.readouterr().err.replace(str(tmp_path), "")
+
+
+def test_an_ambiguous_file_is_answered_in_flags(tmp_path, capsys):
+    path = tmp_path / "dates.csv"
+    path.write_text("y,day\n" + "".join(f"{i * i % 7},0{i}/02/2020\n" for i in range(1, 10)))
+    command = ["diagnose", str(path), "y ~ day", *QUICK]
+    assert main(command) == 2
+    assert "--day-first yes" in capsys.readouterr().err
+    assert main([*command, "--day-first", "yes"]) == 0
+
+
+def test_every_option_has_a_flag():
+    assert list(FIT) == [field.name for field in fields(Settings)]
+    assert set(READER) == {field.name for field in fields(ReadOptions)}
+
+
+def test_suggested_flags_read_back():
+    options = {
+        "separator": "\t",
+        "day_first": False,
+        "header_row": 0,
+        "skip_rows": (2, 5),
+        "types": {"a=b c": "text", "d": "date"},
+        "missing": ("-9", "n/a"),
+    }
+    typed = shlex.split(" ".join(as_typed(*item) for item in options.items()))
+    assert given(parser().parse_args(["diagnose", "f", "y ~ x", *typed]), READER) == options
+
+
+def test_an_interruption_is_quiet(file, capsys, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(api, "sample", interrupt)
+    assert main(["diagnose", file, "y ~ x"]) == 130
+    assert capsys.readouterr() == ("", "")
+
+
+def test_no_command_opens_the_dashboard(monkeypatch):
+    ports = []
+    monkeypatch.setattr(launch, "launch", ports.append)
+    assert [main([]), main(["--port", "9000"]), main(["--port", "70000"])] == [0, 0, 2]
+    assert ports == [None, 9000]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["diagnose", "--help"]])
+def test_help_imports_nothing_heavy(arguments):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "dme_core.cli", *arguments],
+        cwd=Path(dme.__file__).parents[1],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "dme" in done.stdout
+    assert "argparse" in imported
+    assert not imported & {"numpy", "pandas", "numba", "streamlit"}
