@@ -88,7 +88,7 @@ def residual_tree(
     root = partition(codes, is_factor, misfit, weights, max_leaves, min_share)
     groups, leaf_of_row = _groups(root, codes, _unrestricted(data))
 
-    def totals(values: Floats) -> Floats:
+    def totals(values: Floats) -> Array:
         return np.bincount(leaf_of_row, weights * values, len(groups))
 
     # inside[leaf, node] says whether the leaf lies in the node.
@@ -147,7 +147,8 @@ def _groups(
             return
         variable = branch.split.variable
         left = branch.split.goes_left(codes[rows, variable])
-        sides = group.conditions.get(variable, unrestricted[variable]).sides(branch.split)
+        so_far = group.conditions.get(variable, unrestricted[variable])
+        sides: list[Condition] = list(so_far.sides(branch.split))
         children = zip((branch.left, branch.right), (rows[left], rows[~left]), sides, strict=True)
         for child, inside, side in children:
             conditions = group.conditions | {variable: side}

@@ -96,7 +96,7 @@ def test_an_ambiguous_file_is_answered_in_flags(tmp_path, capsys):
     path.write_text("y,day\n" + "".join(f"{i * i % 7},0{i}/02/2020\n" for i in range(1, 10)))
     command = ["diagnose", str(path), "y ~ day", *QUICK]
     assert main(command) == 2
-    assert "--day-first yes" in capsys.readouterr().err
+    assert "two ways. Add --day-first yes" in capsys.readouterr().err
     assert main([*command, "--day-first", "yes"]) == 0
 
 
