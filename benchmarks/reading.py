@@ -13,7 +13,7 @@ from dme_core.samples import SAMPLES
 from dme_core.tables import read_table
 
 SIZE = 100_000_000
-REPEATS = 3
+REPEATS = 5
 
 
 def csv_of(table: pd.DataFrame, **dialect: Any) -> bytes:
@@ -51,7 +51,7 @@ def main() -> None:
         data = csv_of(table, **dialect)
         theirs, expected = seconds(partial(pandas_table, data, **dialect))
         ours, found = seconds(partial(read_table, data))
-        pd.testing.assert_frame_equal(found, expected)
+        assert found.equals(expected), "the two readers disagree"
         print(
             f"| {name} | {len(data) / 1e6:.0f} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} |"
         )

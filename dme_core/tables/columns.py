@@ -41,17 +41,14 @@ class _Column:
         return numerals.plain(self.cells) if self.wanted in (None, "number") else None
 
     @cached_property
-    def _encoded(self) -> pa.DictionaryArray:
-        return self.cells.dictionary_encode().combine_chunks()
+    def spellings(self) -> pd.Series:
+        return pd.Series(self.cells.unique().drop_null(), dtype="str")
 
     @cached_property
     def codes(self) -> Array:
         """Each cell's position among the spellings, or -1 if it is empty."""
-        return self._encoded.indices.fill_null(-1).to_numpy()
-
-    @cached_property
-    def spellings(self) -> pd.Series:
-        return pd.Series(self._encoded.dictionary, dtype="str")
+        spellings = pa.array(self.spellings, pa.string())
+        return pc.index_in(self.cells, spellings).fill_null(-1).to_numpy()
 
     @cached_property
     def counts(self) -> pd.Series:
@@ -80,6 +77,8 @@ class _Column:
         return values if self.mostly(found) else None
 
     def mostly(self, found: pd.Series) -> bool:
+        if found.all() or not found.any():
+            return bool(found.any())
         counts = self.counts[found.index]
         return 2 * counts[found].sum() >= counts.sum() or found.sum() > max(MANY, (~found).sum())
 
@@ -91,6 +90,8 @@ class _Column:
 
     def spread(self, values: pd.Series) -> Any:
         """From a value for some spellings to one for each cell."""
+        if values.equals(self.spellings):
+            return pd.array(self.cells, dtype="str")
         return values.reindex(self.spellings.index).array.take(self.codes, allow_fill=True)
 
     def finished(self, values: pd.Series, kind: str) -> Any:
@@ -163,7 +164,7 @@ def _without_codes(name: str, cells: pa.ChunkedArray, record: Record) -> pa.Chun
 
 
 def _finished_numbers(column: _Column, values: Array, missing: set[str]) -> Any:
-    inexact = not column.wanted and (np.abs(values) >= 2**53).any()
+    inexact = not column.wanted and np.fmax.reduce(values) >= 2**53
     if inexact and column.given.str.fullmatch(r"\d+").all():
         column.record.note("Kept digits too long for a number as text", column.name)
         return _levels(column, missing)
@@ -213,7 +214,11 @@ def _numbers(column: _Column, file_marks: set[str], doubt_point: bool) -> Array:
 
 def _dates(column: _Column) -> Any:
     record, texts = column.record, column.given
-    if column.wanted == "text" or not (column.wanted or column.mostly(dates.shaped(texts))):
+    if column.wanted == "text":
+        return None
+    if not column.wanted and not (
+        texts.str.contains(r"\d").any() and column.mostly(dates.shaped(texts))
+    ):
         return None
     by_day, by_month = dates.parse(texts, day_first=True), dates.parse(texts, day_first=False)
     if not column.wanted and by_day.isna().all() and by_month.isna().all():

@@ -1,5 +1,6 @@
 """A text file to a grid of cells."""
 
+import codecs
 import csv
 import io
 import re
@@ -25,54 +26,72 @@ _NO_TEXT = (
     "The file is neither a known kind of table nor text in a usual encoding. "
     "If it is text, name its encoding or save it as CSV UTF-8."
 )
-_SAMPLE = 1 << 20  # characters
+_SAMPLE = 1 << 19  # bytes
 
 
 def grid_of(data: bytes, record: Record) -> Grid:
-    text = _decoded(data, record)
-    if re.search("[\x01-\x08]", text[:1000]):
+    data = _as_utf8(data, record)
+    if re.search(rb"[\x01-\x08]", data[:1000]):
         raise InputError(_NO_TEXT)
-    if re.match(r"\s*(%PDF-|<\?xml|<!doctype|<html|<table|\[\s*\{|\{\s*\")", text, re.IGNORECASE):
+    if re.match(rb'(?i)\s*(%PDF-|<\?xml|<!doctype|<html|<table|\[\s*\{|\{\s*")', data):
         raise InputError("The file is PDF, HTML, XML or JSON. Save the table as CSV or Excel.")
-    if declared := re.match(r'"?sep=(.)"?(?=[\r\n])', text):  # Excel's own hint
-        text = text[declared.end() :]
-    separator = record.options.separator or (declared[1] if declared else _separator(text))
+    separator = record.options.separator
+    if declared := re.match(rb'"?sep=(.)"?(?=[\r\n])', data):  # Excel's own hint
+        data, separator = data[declared.end() :], separator or declared[1].decode()
+    sample = data[:_SAMPLE].decode(errors="ignore")
+    separator = separator or _separator(sample)
     record.note(f"Split the cells at {_SEPARATORS.get(separator, repr(separator))}")
-    # Arrow knows neither runs of spaces nor a space before an opening quote.
-    if separator == " ":
-        text = re.sub(rf"(?m)({_QUOTED})|^ +| +(?=[ \r]|$)", r"\1", text)
-    elif '"' in text and f'{separator} "' in text:
-        text = re.sub(rf"(?<![^\r\n{re.escape(separator)}]) *({_QUOTED})", r"\1", text)
-    widths = Counter(map(len, _first_rows(text, separator)))
+    widths = Counter(map(len, _first_rows(sample, separator)))
     if not widths:
         raise InputError("The file is empty.")
     width = max(widths, key=lambda width: (width > 1, widths[width]))
-    lines = text.count("\n" if "\n" in text else "\r") + (text[-1] not in "\r\n")
+    lines = _lines(data)
     limits.check_shape(lines - 1, width)
-    grid = _split(text, separator, width)
+    data = _without_indents(data, separator)
+    grid = _split(data, separator, width)
     if len(grid) < lines:
-        _check_quotes(text, separator)
+        _check_quotes(data, separator)
     return grid.cleaned()
 
 
-def _decoded(data: bytes, record: Record) -> str:
+def _as_utf8(data: bytes, record: Record) -> bytes:
     from charset_normalizer import from_bytes
 
     if encoding := record.options.encoding:
-        text = data.decode(encoding)
+        data = data.decode(encoding).encode()
     else:
         # Odd-looking text is still text, and valid UTF-8 does not come about by chance.
-        matches = from_bytes(data, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        shown = data[:_SAMPLE] if data.isascii() else data
+        matches = from_bytes(
+            shown, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        )
         match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
         if match is None:
             raise InputError(_NO_TEXT)
-        text, encoding = str(match), match.encoding
+        encoding = match.encoding
+        data = data if encoding == "utf_8" else data.decode(encoding).encode()
     record.note(f"Read as text in the encoding {encoding.replace('_', '-')}")
-    return text.removeprefix("\ufeff")
+    return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _lines(data: bytes) -> int:
+    end = ord("\n" if b"\n" in data else "\r")
+    blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // _SAMPLE)
+    return sum(int(np.count_nonzero(block == end)) for block in blocks) + (data[-1] != end)
+
+
+def _without_indents(data: bytes, separator: str) -> bytes:
+    """Arrow knows neither runs of spaces nor a space before an opening quote."""
+    if separator == " ":
+        return re.sub(rf"(?m)({_QUOTED})|^ +| +(?=[ \r]|$)".encode(), rb"\1", data)
+    if b'"' in data and f'{separator} "'.encode() in data:
+        indented = rf"(?<![^\r\n{re.escape(separator)}]) *({_QUOTED})"
+        return re.sub(indented.encode(), rb"\1", data)
+    return data
 
 
 def _first_rows(text: str, separator: str) -> list[list[str]]:
-    lines = io.StringIO(text[:_SAMPLE], newline="")
+    lines = io.StringIO(text, newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows: list[list[str]] = []
     # A cell of absurd length means a wrong separator or an open quote, reported elsewhere.
@@ -90,6 +109,14 @@ def _separator(text: str) -> str:
         count = max(widths.values(), default=0)
         return count if 3 * count >= len(rows) else 0
 
+    name, *below = text.splitlines()[:200] or [""]
+    commas = [line for line in below if "," in line]
+    if (
+        commas
+        and not re.search("[,;\t|]", name)
+        and all(re.fullmatch(r"-?\d+,\d*", line) for line in commas)
+    ):
+        return ";"  # one column of numbers, whose commas are decimal marks
     best = max("\t;|,", key=agreeing_rows)
     if agreeing_rows(best):
         return best
@@ -99,7 +126,7 @@ def _separator(text: str) -> str:
     return " " if spaced and re.search(r"\d", "".join(body[-1])) else ","
 
 
-def _split(text: str, separator: str, width: int) -> Grid:
+def _split(data: bytes, separator: str, width: int) -> Grid:
     odd: dict[int, list[str]] = {}
 
     def set_aside(row: arrow_csv.InvalidRow) -> str:
@@ -108,12 +135,12 @@ def _split(text: str, separator: str, width: int) -> Grid:
 
     names = [str(j) for j in range(width)]
     cells = arrow_csv.read_csv(
-        pa.BufferReader(text.encode()),
+        pa.BufferReader(data),
         # Only the serial reader numbers the rows that it sets aside.
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
         arrow_csv.ParseOptions(
             delimiter=separator,
-            newlines_in_values='"' in text,
+            newlines_in_values=b'"' in data,
             ignore_empty_lines=False,
             invalid_row_handler=set_aside,
         ),
@@ -135,11 +162,12 @@ def _split(text: str, separator: str, width: int) -> Grid:
     return Grid(cells, rows, separator, width, {row: len(line) for row, line in odd.items()})
 
 
-def _check_quotes(text: str, separator: str) -> None:
+def _check_quotes(data: bytes, separator: str) -> None:
     """A cell may span lines, but a quote left open would swallow the rows below it."""
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
     done = 0
     try:
-        for _ in csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True):
+        for _ in csv.reader(lines, delimiter=separator, strict=True):
             done += 1
     except csv.Error:
         raise InputError(f'Row {done + 1} opens a quote (") that is not closed.') from None

@@ -12,8 +12,23 @@ from dme_core.arrays import Array
 PADDING = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff\x1a"
 
 
+def raw_bytes(cells: pa.ChunkedArray) -> list[Array]:
+    """The bytes behind the cells, which are quick to search. They may hold other rows too."""
+    return [np.frombuffer(chunk.buffers()[-1] or b"", np.int8) for chunk in cells.chunks]
+
+
+def _may_be_padded(chunk: pa.StringArray, text: Array) -> bool:
+    # As signed bytes, all that is not ASCII lies below the space too.
+    if text.min(initial=127) > ord(" "):
+        return False
+    starts = np.frombuffer(chunk.buffers()[1], np.int32)[chunk.offset :][: len(chunk) + 1]
+    return any(text.take(edge, mode="clip").min() <= ord(" ") for edge in (starts, starts - 1))
+
+
 def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Cells without stray spaces, and null where nothing is left."""
+    if not any(map(_may_be_padded, cells.chunks, raw_bytes(cells))):
+        return cells
     cells = pc.utf8_trim(cells, PADDING)
     lengths = pc.binary_length(cells)
     return pc.if_else(pc.equal(lengths, 0), None, cells) if pc.min(lengths).as_py() == 0 else cells
@@ -22,7 +37,9 @@ def trimmed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def cells_of(rows: Sequence[Sequence[str]], width: int) -> pa.Table:
     return pa.table(
         {
-            str(j): pa.array([row[j] if j < len(row) else None for row in rows], pa.string())
+            str(j): pa.array(
+                [(row[j] or None) if j < len(row) else None for row in rows], pa.string()
+            )
             for j in range(width)
         }
     )
@@ -51,7 +68,7 @@ class Grid:
     def cleaned(self) -> "Grid":
         """Without stray spaces and empty rows."""
         columns = [trimmed(column) for column in self.cells.columns]
-        empty = np.ones(len(self), bool)
+        empty = np.full(len(self), all(column.null_count for column in columns))
         for column in columns:
             if empty.any():
                 empty &= column.is_null().to_numpy()

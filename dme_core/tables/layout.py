@@ -92,13 +92,13 @@ def _header_position(top: Grid, record: Record) -> int:
     naming = wide & words[:, numeric].any(axis=1) & ~figures.any(axis=1)
     at = int(wide.argmax())
     for below in np.flatnonzero(naming[at + 1 : at + 30]) + at + 1:
-        # Notes as wide as the table give way to a row of names that is fuller, that follows
-        # a comment, or that follows pairs of key and value and an empty row.
-        fuller = filled[below] > filled[at] and not figures[at:below, numeric].all(axis=1).any()
+        # Wide notes give way to names that are fuller (but for a blank corner) or follow comments.
+        corner = texts[at, 0] == "" != texts[below, 0] and filled[at] > 1
+        fuller = filled[below] > filled[at] + corner
+        fuller &= not figures[at:below, numeric].all(axis=1).any()
         comment = all(cell.startswith("#") for cell in texts[at:below, 0])
-        apart = top.rows[below] > top.rows[below - 1] + 1 and filled[at] == filled[below] == 2
         distinct = len(set(texts[below]) - {""}) == filled[below]
-        if distinct and (fuller or comment or apart) and list(texts[below]) != list(texts[at]):
+        if distinct and (fuller or comment) and list(texts[below]) != list(texts[at]):
             at = int(below)
     numbers = texts[at, figures[at]]
     years = len(numbers) > 1 and all(re.fullmatch(r"(19|20)\d\d", cell) for cell in numbers)
@@ -171,9 +171,11 @@ def _labelled_totals(body: Grid) -> list[int]:
 def _summing_row(table: pd.DataFrame, body: Grid) -> list[int]:
     """The last row, if it adds up the others; one such column may be chance."""
     sums = 0
-    for _, column in table.select_dtypes("number").items():
-        above, last = column.iloc[:-1], column.iloc[-1]
-        if last > above.max() and np.isclose(last, above.sum(), rtol=1e-4):
+    for _, column in table.items():
+        if column.dtype.kind not in "if":
+            continue
+        above, last = column.to_numpy()[:-1], column.iloc[-1]
+        if not (above >= last).any() and np.isclose(last, np.nansum(above), rtol=1e-4):
             sums += (above > 0).sum() > 2
     enough = 1 if table.iloc[-1].isna().any() or len(table) > 20 else 2
     return [int(body.rows[-1])] if sums >= enough else []

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dme_core.arrays import Array
+from dme_core.tables.grid import raw_bytes
 
 CURRENCIES = ("$", "€", "£", "¥", "₹")
 _CURRENCY = f"[{''.join(CURRENCIES)}]"
@@ -51,16 +52,16 @@ def _cast(cells: pa.ChunkedArray, comma: bool, blank_na: bool) -> Array:
 def _pointed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Commas to points in the raw bytes: several times faster than Arrow's replace_substring."""
     chunks = []
-    for chunk in cells.chunks:
-        *layout, text = chunk.buffers()
-        buffers = [*layout, pa.py_buffer(text.to_pybytes().replace(b",", b"."))]
+    for chunk, text in zip(cells.chunks, raw_bytes(cells), strict=True):
+        pointed = text + (text == ord(",")) * np.int8(ord(".") - ord(","))
+        buffers = [*chunk.buffers()[:-1], pa.py_buffer(pointed)]
         chunks.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
     return pa.chunked_array(chunks, cells.type)
 
 
 def _has(cells: pa.ChunkedArray, sign: str) -> bool:
-    if not any(sign.encode() in chunk.buffers()[-1].to_pybytes() for chunk in cells.chunks):
-        return False  # the raw bytes are quick to search, but also hold the rows left out
+    if not any((part == ord(sign)).any() for part in raw_bytes(cells)):
+        return False
     return bool(pc.any(pc.match_substring(cells, sign)).as_py())
 
 
@@ -109,5 +110,7 @@ def proven_marks(values: pd.DataFrame) -> set[str]:
 
 def narrowed(values: Array) -> Array:
     """Whole numbers as integers, so that 12 and 12.0 give the same table."""
-    whole = (np.abs(values) < 2**53).all() and (values == np.rint(values)).all()
-    return values.astype(np.int64) if whole else values
+    if not -(2**53) < values.min(initial=0) <= values.max(initial=0) < 2**53:  # or some are NaN
+        return values
+    whole = values.astype(np.int64)
+    return whole if np.array_equal(whole, values) else values

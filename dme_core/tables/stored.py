@@ -13,7 +13,7 @@ import pyarrow as pa
 from dme_core.errors import InputError
 from dme_core.tables import limits, numerals
 from dme_core.tables.columns import MANY, typed_columns, without_numeric_codes
-from dme_core.tables.grid import PADDING, Grid, trimmed
+from dme_core.tables.grid import PADDING, Grid
 from dme_core.tables.record import Record, listing
 
 ValueLabels = dict[str, dict[Any, str]]  # column -> code -> label
@@ -66,6 +66,10 @@ def _parquet(data: bytes) -> pd.DataFrame:
     limits.check_shape(about.num_rows, about.num_columns)
     limits.check_bytes(sum(about.row_group(k).total_byte_size for k in range(about.num_row_groups)))
     frame = file.read().to_pandas()
+    # Arrow gives back a factor of numbers as plain numbers.
+    described = (file.schema_arrow.pandas_metadata or {}).get("columns", ())
+    factors = [column["name"] for column in described if column["pandas_type"] == "categorical"]
+    frame = frame.astype({name: "category" for name in factors if name in frame})
     return frame.reset_index([name for name in frame.index.names if name and name not in frame])
 
 
@@ -138,7 +142,7 @@ def _column(name: str, values: pd.Series, labels: dict[Any, str], record: Record
         return values
     if values.dtype.kind == "b":
         values = values.astype("Int64")
-    cells = trimmed(pa.chunked_array([pa.array(_as_text(values), pa.string())]))
+    cells = pa.table({name: _as_text(values)})[name].cast(pa.string())
     grid = Grid(pa.table({name: cells}), np.arange(1, len(values) + 1))
     return typed_columns({name: cells}, grid, record)[name]
 
@@ -152,7 +156,10 @@ def _standard(name: str, values: pd.Series, record: Record) -> pd.Series:
     """The column in the types that a text file would give."""
     kind = pd.api.types.infer_dtype(values)
     if kind == "categorical":
-        return values.cat.rename_categories(str)
+        return values.cat.rename_categories(list(_as_text(values.cat.categories.to_series())))
+    if kind in ("timedelta", "timedelta64"):
+        record.note("Counted durations in days", name)
+        return pd.to_timedelta(values) / pd.Timedelta(days=1)
     if kind == "boolean":
         return values.astype("boolean" if values.hasnans else bool)
     if kind in ("date", "datetime", "datetime64"):

@@ -72,6 +72,13 @@ def test_labels_and_declared_missing_values(tmp_path):
     assert overruled["scale"].tolist() == ["low", "2", "3", "3"]
 
 
+def test_parquet_keeps_factors_of_numbers_and_a_named_index():
+    frame = pd.DataFrame({"dose": pd.Categorical([10, 5])}, index=pd.Index(["a", "b"], name="id"))
+    table = read_table(frame.to_parquet())
+    assert table.to_dict("list") == {"id": ["a", "b"], "dose": ["10", "5"]}
+    assert list(table["dose"].cat.categories) == ["5", "10"]
+
+
 def test_sheets_and_merged_cells():
     book = openpyxl.Workbook()
     book.active.append(["About this file"])

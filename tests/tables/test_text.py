@@ -157,10 +157,16 @@ def test_incomplete_rows_at_either_end_are_data():
     assert table["g"].tolist() == ["b", "a", "b", "a"]
 
 
+def test_words_in_a_row_of_data_do_not_make_it_the_header():
+    for text in (",x,v\na,no,no2\nb,1,2\nc,3,4\nd,5,7", "g,x\na,1\n\nb,no\nc,3\nd,5\ne,6"):
+        with pytest.raises(Ambiguous):
+            read(text.encode())
+
+
 def test_a_single_column():
     assert values(read_table(b"v\nNew York\nLos Angeles\n")) == ["New York", "Los Angeles"]
     assert values(read_table(b"v\n1.5\n2\n")) == [1.5, 2]
-    assert values(read_table(b"v\n1,5\n2,25\n", separator=";")) == [1.5, 2.25]
+    assert values(read_table(b"v\n1,5\n2,25\n")) == [1.5, 2.25]
 
 
 @pytest.mark.parametrize(
@@ -173,12 +179,16 @@ def test_a_single_column():
         (CLEAN.replace("20,b", "1,020,"), "more cells .* row 3"),
         (CLEAN.replace(",b", ',"b'), "Row 3 opens a quote"),
         ('[{"y": 1}]', "JSON"),
-        ("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\x02\x80\x08\x06", "neither"),
     ],
 )
 def test_bad_files_name_the_cause(text, match):
     with pytest.raises(InputError, match=match):
         read(text.encode())
+
+
+def test_other_binary_files_are_refused():
+    with pytest.raises(InputError, match="neither a known kind of table nor text"):
+        read(np.random.default_rng(0).bytes(5000))
 
 
 @pytest.mark.parametrize(
