@@ -7,13 +7,14 @@ from dme_core.ui.kernels import compile_at_startup
 
 
 def main() -> None:
+    # Pages have no icons: the browser would fetch each one from a font server, as a favicon.
     show_page(
         [
-            st.Page("pages/start.py", title="Start", icon=":material/home:", default=True),
-            st.Page("pages/data.py", title="Data", icon=":material/table:"),
-            st.Page("pages/fit.py", title="Fit", icon=":material/play_circle:"),
-            st.Page("pages/diagnose.py", title="Diagnose", icon=":material/stethoscope:"),
-            st.Page("pages/refine.py", title="Refine", icon=":material/account_tree:"),
+            st.Page("pages/start.py", title="Start", default=True),
+            st.Page("pages/data.py", title="Data"),
+            st.Page("pages/fit.py", title="Fit"),
+            st.Page("pages/diagnose.py", title="Diagnose"),
+            st.Page("pages/refine.py", title="Refine"),
         ]
     )
 

@@ -7,8 +7,10 @@ from dme_core.ui.widgets import next_step
 dataset = current_workspace().dataset
 table_view.opening(dataset)
 loading.reading_problem()
-if dataset is not None:
+if dataset is None:
+    loading.sources()
+else:
     next_step("fit", "Choose a model")
+    loading.other_sources(dataset)
     loading.sheet_picker(dataset)
     table_view.contents(dataset)
-loading.sources()

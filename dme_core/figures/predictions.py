@@ -12,8 +12,8 @@ MOST_POINTS = 1_500
 def projected_against_full(full: ArrayLike, projected: ArrayLike, outcome: str) -> go.Figure:
     """One point a row, or a fixed random sample of the rows when there are many."""
     x, y = np.asarray(full), np.asarray(projected)
-    ends = [min(x.min(), y.min()), max(x.max(), y.max())]
     shown = np.random.default_rng(0).choice(len(x), min(len(x), MOST_POINTS), replace=False)
+    ends = [np.min([x[shown], y[shown]]), np.max([x[shown], y[shown]])]
     figure = canvas(f"{outcome}: flexible fit", f"{outcome}: projection")
     figure.add_scatter(
         x=x[shown],

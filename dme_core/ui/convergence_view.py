@@ -1,5 +1,6 @@
 """Whether the sampler's numbers can be trusted."""
 
+import pandas as pd
 import streamlit as st
 
 from dme_core.api import Fit
@@ -7,7 +8,7 @@ from dme_core.figures import draws
 from dme_core.figures.numbers import count
 from dme_core.models.convergence import MAX_RHAT, MIN_ESS
 from dme_core.ui.markdown import plain
-from dme_core.ui.widgets import choice, panel
+from dme_core.ui.widgets import choice, panel, text_table
 
 _TRACE_TITLES = {"sigma": "Noise SD (σ)", "expansion_scale": "Scale of the expansion"}
 
@@ -28,7 +29,7 @@ def details(fit: Fit) -> None:
     )
     others = {_TRACE_TITLES.get(name, name): values for name, values in fit.traces.items()}
     quantities = others | fit.watched
-    left, right = st.columns([3, 2])
+    left, right = st.columns(2)
     with left:
         options = list(dict.fromkeys([*fit.watched, *others]))
         name = choice(st.selectbox, "Quantity to trace", "traced", options[0], options=options)
@@ -39,13 +40,14 @@ def details(fit: Fit) -> None:
             "trace",
         )
     with right:
-        columns = {
-            "_index": st.column_config.TextColumn("Quantity"),
-            "rhat": st.column_config.NumberColumn("R-hat", format="%.3f"),
-            "ess": st.column_config.NumberColumn("ESS", format="%,.0f"),
-            "converged": st.column_config.CheckboxColumn("Converged"),
+        table = fit.convergence
+        shown = {
+            "Quantity": table.index,
+            "R-hat": table["rhat"].map("{:.3f}".format),
+            "ESS": table["ess"].map("{:,.0f}".format),
+            "Converged": table["converged"].map({True: "Yes", False: "No"}),
         }
-        st.dataframe(fit.convergence, column_config=columns)
+        text_table(pd.DataFrame(shown).sort_values("Converged", kind="stable"), most_rows=10)
         st.caption(
             f"R-hat compares the chains, and should be at most {MAX_RHAT}. ESS, the effective "
             f"sample size, is how many independent draws they are worth: at least {MIN_ESS}."

@@ -52,7 +52,8 @@ def panels(fit: Fit) -> None:
 
 
 def what_was_fitted(fit: Fit) -> None:
-    st.caption(plain(f"{fit.data.formula}. {wording.rows_used(fit.data)}"))
+    st.caption(plain(wording.rows_used(fit.data)))
+    st.code(str(fit.data.formula), language=None, wrap_lines=True)
 
 
 def coefficients(fit: Fit) -> None:
@@ -71,6 +72,6 @@ def coefficients(fit: Fit) -> None:
         "Posterior SD": table["sd"].map(figures),
         "Classical": [with_interval(*row) for row in classical.to_numpy()],
         "Standard error": table["classical_se"].map(figures),
-        "Shift, in standard errors": shift.map("{:+.2f}".format),
+        "Shift, in standard errors": shift.map("{:+z.2f}".format).str.replace("-", "−"),
     }
     text_table(pd.DataFrame(shown))

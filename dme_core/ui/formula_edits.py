@@ -1,17 +1,50 @@
-"""What a change in a list does to a formula. Each function returns the new formula's text."""
+"""What a change in a list does to a formula."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
 
-from dme_core.terms import Formula, Term, quote
+import pandas as pd
+
+from dme_core.errors import InputError
+from dme_core.terms import Formula, Term, parse, quote
 from dme_core.terms.formula import columns_of
 
-EMPTY = Formula(outcome=None, terms=(), intercept=True, offsets=())
+_EMPTY = Formula(outcome=None, terms=(), intercept=True, offsets=())
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A formula that is being edited, kept as text under `name` in a workspace's choices.
+
+    Each edit starts from what is there at that moment, so quick edits in two lists both count.
+    """
+
+    choices: dict[str, Any]
+    name: str
+    table: pd.DataFrame
+
+    @property
+    def text(self) -> str:
+        return self.choices.get(self.name, "")
+
+    @property
+    def formula(self) -> Formula:
+        """While the text has a mistake, the last formula that made sense."""
+        last = f"parsed {self.name}"
+        with suppress(InputError):
+            self.choices[last] = parse(self.text, self.table) if self.text.strip() else _EMPTY
+        return self.choices.get(last, _EMPTY)
+
+    def write(self, text: str) -> None:
+        self.choices[self.name] = text
 
 
 def with_terms(formula: Formula, labels: Sequence[str]) -> str:
     """Other terms, with the same outcome, intercept and offsets. Parsing the text checks them."""
-    terms = tuple(Term((label,), (), smooth=False) for label in dict.fromkeys(labels))
+    kept = [label for label in dict.fromkeys(labels) if label != formula.outcome]
+    terms = tuple(Term((label,), (), smooth=False) for label in kept)
     return str(replace(formula, terms=terms))
 
 

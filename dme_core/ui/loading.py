@@ -35,6 +35,12 @@ def sources() -> None:
         _samples()
 
 
+def other_sources(dataset: Dataset) -> None:
+    # Keyed by the table, so that it folds itself away once another is loaded.
+    with st.container(key=f"sources-{id(dataset)}"), st.expander("Use another table"):
+        sources()
+
+
 def _uploader() -> None:
     workspace = current_workspace()
     # A new key empties the widget, which then neither holds a copy nor names a replaced file.
@@ -90,4 +96,4 @@ def sheet_picker(dataset: Dataset) -> None:
         load_upload(current_workspace(), replace(upload, options=ReadOptions(sheet=sheet)))
 
     shown = upload.options.sheet
-    bound(st.selectbox, "Sheet", "sheet", shown, reread, options=sheets, index=None, width=320)
+    bound(st.selectbox, "Sheet", "sheet", shown, reread, options=sheets, width=320)

@@ -1,6 +1,5 @@
 """The Fit page: choosing a model, and starting its fit."""
 
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -9,7 +8,7 @@ import streamlit as st
 from dme_core.errors import InputError
 from dme_core.figures.numbers import count
 from dme_core.models.settings import COUNT_LIMITS, EXPANSIONS, FAMILIES
-from dme_core.terms import parse, prepare, quote
+from dme_core.terms import prepare, quote
 from dme_core.ui import analysis, formula_edits
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace
@@ -34,7 +33,7 @@ _LARGEST_EXACT_IN_A_BROWSER = 2**53 - 1
 def opening() -> None:
     job = analysis.current_job(current_workspace())
     if job is not None and job.state == "done":
-        headline(anchor_result(job.result))
+        headline(anchor_result(job.result), "The fit is finished. Change the model to fit another.")
         next_step("diagnose", "See the diagnosis")
         return
     headline(
@@ -44,18 +43,11 @@ def opening() -> None:
 
 
 def formula_editor(table: pd.DataFrame) -> None:
-    choices = current_workspace().choices
-    text = choices.get("formula", "")
-    # While the text has a mistake, the lists keep the last formula that made sense.
-    with suppress(InputError):
-        choices["listed"] = parse(text, table) if text.strip() else formula_edits.EMPTY
-    formula = choices.get("listed", formula_edits.EMPTY)
+    draft = formula_edits.Draft(current_workspace().choices, "formula", table)
+    formula = draft.formula
     names = {quote(name): name for name in table}
     labels = [term.label for term in formula.terms]
     unused = [label for label, name in names.items() if name not in formula.outcome_columns]
-
-    def write(new: str) -> None:
-        choices["formula"] = new
 
     left, right = st.columns([1, 3])
     with left:
@@ -64,10 +56,9 @@ def formula_editor(table: pd.DataFrame) -> None:
             "Outcome",
             "outcome",
             formula.outcome,
-            lambda outcome: write(formula_edits.with_outcome(formula, outcome)),
+            lambda outcome: draft.write(formula_edits.with_outcome(draft.formula, outcome)),
             options=list(dict.fromkeys(filter(None, [*names, formula.outcome]))),
             format_func=lambda label: names.get(label, label),
-            index=None,
             placeholder="What to predict",
         )
     with right:
@@ -76,7 +67,7 @@ def formula_editor(table: pd.DataFrame) -> None:
             "Terms",
             "terms",
             labels,
-            lambda terms: write(formula_edits.with_terms(formula, terms)),
+            lambda terms: draft.write(formula_edits.with_terms(draft.formula, terms)),
             options=list(dict.fromkeys([*unused, *labels])),
             format_func=lambda label: names.get(label, label),
             placeholder="What to predict it from",
@@ -138,12 +129,14 @@ def launcher() -> None:
         st.info("The fit was cancelled.")
     elif job is None and analysis.FIT in workspace.jobs:
         st.info("The model has changed since the last fit. Fit it again to see its results.")
-    account = ""
+        if (earlier := workspace.jobs[analysis.FIT]).active:
+            st.button("Cancel the fit of the earlier model", on_click=earlier.cancel)
+    account = hint = ""
     try:
         request = analysis.requested(workspace)
         account = workspace.memo("account", request, lambda: _account(request))
     except analysis.Unfinished as missing:
-        st.caption(plain(missing))
+        hint = str(missing)
     except InputError as error:
         st.error(plain(error))
     done = job is not None and job.state == "done"
@@ -154,7 +147,7 @@ def launcher() -> None:
             icon=":material/play_arrow:",
             disabled=done or not account,
         )
-        st.caption(plain(account))
+        st.caption(plain(account or hint))
     if clicked:
         analysis.start_fit(workspace)
         st.rerun()

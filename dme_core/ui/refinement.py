@@ -22,7 +22,7 @@ def opening(fit: Fit, summary: Projection | None) -> None:
         return
     anchor = fit.project()
     sentence = (
-        f"Your model captures {percent(anchor.r2)} of the flexible fit. Add terms to capture more."
+        f"Your model captures {percent(anchor.r2)} of the flexible fit."
         if summary is anchor
         else f"This summary captures {percent(summary.r2)} of the flexible fit, against "
         f"{percent(anchor.r2)} for your model."
@@ -45,10 +45,14 @@ def misfit_tree(summary: Projection) -> None:
         subgroups.residual_tree(tree, outcome),
         "The residual tree: follow a branch from the left to read a subgroup, then its average "
         f"misfit with a 95% interval. These subgroups account for {tree.explained:.0%} of the "
-        "misfit. They were picked for being extreme, so treat a narrow miss of zero as a hint.",
+        "misfit. They were picked for standing out, so treat a close call as a hint.",
         "tree",
     )
     leaves = tree.leaves
     misfits = [with_interval(*row) for row in leaves[["mean", "lower", "upper"]].to_numpy()]
-    shown = {"Subgroup": leaves["rule"], "Rows": leaves["rows"], "Misfit (95% interval)": misfits}
+    shown = {
+        "Subgroup": leaves["rule"],
+        "Rows": leaves["rows"].map("{:,}".format),
+        "Misfit (95% interval)": misfits,
+    }
     text_table(pd.DataFrame(shown))

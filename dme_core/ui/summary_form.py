@@ -1,19 +1,16 @@
 """The Refine page's controls, with which the user builds a richer summary."""
 
-from collections.abc import Callable
 from itertools import combinations
 
 import streamlit as st
 
 from dme_core.api import Fit
-from dme_core.errors import InputError
 from dme_core.summaries.projection import Projection
 from dme_core.terms import Formula, parse
 from dme_core.ui import formula_edits
-from dme_core.ui.markdown import plain
 from dme_core.ui.model_form import FORMULA_HELP
 from dme_core.ui.session import current_workspace
-from dme_core.ui.widgets import bound, require_dataset
+from dme_core.ui.widgets import bound, choice, explained_errors, require_dataset
 
 # Pairs of further columns can still be typed.
 _MOST_COLUMNS_PAIRED = 80
@@ -22,37 +19,28 @@ _MOST_COLUMNS_PAIRED = 80
 def summary_editor(fit: Fit) -> Projection | None:
     """The controls, and the projection on what they say: None while that has a mistake."""
     choices, anchor = current_workspace().choices, fit.data.formula
-    name = f"summary of {anchor}"  # each model keeps its own
-    text = choices.get(name, _first_summary(anchor)).strip() or anchor.right
-
-    def write(new: str) -> None:
-        choices[name] = new
-
-    summary, projection, problem = anchor, None, ""
-    box, status = st.container(border=True), st.container()
-    try:
-        summary = parse(text, fit.data.table)
-        with status, st.spinner("Projecting every draw on this summary…"):
-            projection = fit.project(None if summary.right == anchor.right else text)
-            projection.residual_tree()
-    except InputError as error:
-        problem = str(error)
-    with box:
+    draft = formula_edits.Draft(choices, f"summary of {anchor}", fit.data.table)
+    if not draft.text.strip():
+        draft.write(anchor.right if draft.name in choices else _first_summary(anchor))
+    with st.container(border=True):
         for column, (label, offered) in zip(st.columns(2), _extras(fit).items(), strict=True):
             with column:
-                _extras_list(label, offered, summary, anchor, write)
+                _extras_list(label, offered, draft, anchor)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            bound(st.text_input, "Summary formula", "summary", text, write, help=FORMULA_HELP)
+            choice(st.text_input, "Summary formula", draft.name, "", help=FORMULA_HELP)
             st.button(
                 "Back to my model",
                 icon=":material/undo:",
-                on_click=write,
+                on_click=draft.write,
                 args=(anchor.right,),
-                disabled=text == anchor.right,
+                disabled=draft.text == anchor.right,
             )
-        if problem:
-            st.error(plain(problem))
-    return projection
+    with explained_errors(), st.spinner("Projecting every draw on this summary…"):
+        is_anchor = str(parse(draft.text, fit.data.table)) in (anchor.right, str(anchor))
+        projection = fit.project(None if is_anchor else draft.text)
+        projection.residual_tree()
+        return projection
+    return None
 
 
 def _first_summary(anchor: Formula) -> str:
@@ -81,18 +69,16 @@ def _extras(fit: Fit) -> dict[str, dict[str, str]]:
 
 
 def _extras_list(
-    label: str,
-    offered: dict[str, str],
-    summary: Formula,
-    anchor: Formula,
-    write: Callable[[str], None],
+    label: str, offered: dict[str, str], draft: formula_edits.Draft, anchor: Formula
 ) -> None:
     bound(
         st.multiselect,
         label,
         label,
-        [term.label for term in summary.terms if term.label in offered],
-        lambda chosen: write(formula_edits.with_extras(summary, anchor, offered, chosen)),
+        [term.label for term in draft.formula.terms if term.label in offered],
+        lambda chosen: draft.write(
+            formula_edits.with_extras(draft.formula, anchor, offered, chosen)
+        ),
         options=list(offered),
         format_func=offered.get,
         placeholder="None yet",

@@ -47,7 +47,7 @@ def describe(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
         [(name, *_kind_and_values(column)) for name, column in table.items()],
         columns=["Column", "Read as", "Values"],
     )
-    overview["Missing"] = table.isna().sum().to_numpy()
+    overview["Missing"] = [f"{cells:,}" if cells else "" for cells in table.isna().sum()]
     if labels:
         overview.insert(1, "Label", [labels.get(name, "") for name in table])
     return overview
@@ -60,7 +60,11 @@ def _kind_and_values(column: pd.Series) -> tuple[str, str]:
     if types.is_datetime64_any_dtype(values):
         return "Date", f"{values.min().date()} to {values.max().date()}"
     if types.is_numeric_dtype(values) and not types.is_bool_dtype(values):
-        return "Number", f"{values.min()} to {values.max()}, mean {figures(values.mean())}"
+        style = "d" if types.is_integer_dtype(values) else ".7g"
+        return (
+            "Number",
+            f"{values.min():{style}} to {values.max():{style}}, mean {figures(values.mean())}",
+        )
     levels = values.value_counts().index
     named = ", ".join(map(str, levels[:_LEVELS_NAMED]))
     more = ", …" if len(levels) > _LEVELS_NAMED else ""

@@ -1,5 +1,7 @@
 """The Start page."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from dme_core.samples import SAMPLES
@@ -26,7 +28,6 @@ _STEPS = (
 
 
 def opening() -> None:
-    st.space("medium")
     st.title("Is your regression good enough?", anchor=False)
     st.markdown(
         "Give it a table and a model. Defensive model expansion shows how much the model misses, "
@@ -53,8 +54,11 @@ def _run_example() -> None:
     go_to("pages/diagnose.py")
 
 
+def sketch() -> None:
+    st.image(Path(__file__).with_name("sketch.svg").read_text(encoding="utf-8"), width="stretch")
+
+
 def how_it_works() -> None:
-    st.space("small")
     for column, (title, text) in zip(st.columns(len(_STEPS), border=True), _STEPS, strict=True):
         column.subheader(title, anchor=False)
         column.markdown(text)

@@ -1,5 +1,6 @@
 """Small pieces that every page uses."""
 
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
@@ -24,9 +25,23 @@ def bound(
     **options: Any,
 ) -> Any:
     """A widget that displays `shown`, and hands a change to `store` before the next run."""
-    if name not in st.session_state or st.session_state[name] != shown:
-        st.session_state[name] = shown
-    return widget(label, key=name, on_change=lambda: store(st.session_state[name]), **options)
+    state = st.session_state
+    key = state.get(f"key of {name}")
+    # A value from elsewhere gets a new widget. Otherwise a quick second click would send the old
+    # widget's value, which would pass for a change by the user.
+    if key is None or key not in state or _unordered(state[key]) != _unordered(shown):
+        key = state[f"key of {name}"] = f"{name}-{secrets.token_hex(4)}"
+        if "value" in options:  # a number that the user may clear has to have no default
+            state[key] = shown
+    if widget is st.selectbox:
+        options["index"] = None if shown is None else list(options["options"]).index(shown)
+    else:
+        options.setdefault("default" if widget is st.multiselect else "value", shown)
+    return widget(label, key=key, on_change=lambda: store(state[key]), **options)
+
+
+def _unordered(value: Any) -> Any:
+    return set(value) if isinstance(value, list) else value
 
 
 def choice(widget: Callable[..., Any], label: str, name: str, default: Any, **options: Any) -> Any:
@@ -80,6 +95,13 @@ def explained_errors() -> Iterator[None]:
         st.error(plain(error))
 
 
-def text_table(table: pd.DataFrame) -> None:
-    """Cells as plain text, without a scroll bar of their own unless there are many rows."""
-    st.dataframe(table, hide_index=True, height="content" if len(table) <= 30 else 600)
+def text_table(table: pd.DataFrame, most_rows: int = 30) -> None:
+    """Cells as plain text, with room for the names in the first column."""
+    first = table.columns[0]
+    longest = max(len(str(cell)) for cell in [first, *table[first]])
+    st.dataframe(
+        table,
+        hide_index=True,
+        height="content" if len(table) <= most_rows else 35 * (most_rows + 1),
+        column_config={first: st.column_config.Column(width=min(20 + 6 * longest, 800))},
+    )

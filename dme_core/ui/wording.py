@@ -27,7 +27,8 @@ def anchor_result(fit: Fit) -> str:
 def uncertainty(projection: Projection) -> str:
     lower, upper = projection.r2_interval
     return (
-        f"Allowing for the fit's uncertainty, the share is {percent(lower)} to {percent(upper)}. "
+        f"That is for the average fit; 95% of single draws give {percent(lower)} to "
+        f"{percent(upper)}. "
         f"A typical prediction of {outcome_of(projection.posterior.data.formula)} differs from the "
         f"flexible fit's by {figures(projection.misfit, 2)}."
     )

@@ -1,0 +1,108 @@
+import re
+
+import numpy as np
+import pandas as pd
+from playwright.sync_api import expect
+
+import dme_core as dme
+
+RESULT = "Your model captures"
+ODD_NAMES = ["<b>x</b> *a* $x$", ':red[x] :smile: a"b -> www.a.org', "![i](http://127.0.0.1/i)"]
+
+
+def curved_table(names=("y", "x", "z")):
+    x, z, noise = np.random.default_rng(0).normal(size=(3, 300))
+    return pd.DataFrame(dict(zip(names, np.round([x + x**2 + z + noise, x, z], 3), strict=True)))
+
+
+def upload(visitor, table, name="mine.csv"):
+    visitor.upload(name, table.to_csv(index=False).encode())
+    visitor.sees(f"{len(table)} rows and 3 columns")
+
+
+def test_one_click_runs_the_example_through_to_the_planted_subgroup(visitor):
+    visitor.open()
+    visitor.click("Run the example")
+    visitor.sees("Looking for what your model of health misses")
+    visitor.refresh()
+    visitor.sees(RESULT)
+    visitor.sees_figures(4)
+    visitor.pick("Coefficient to show", "age")
+    visitor.sees("Does the coefficient of age move?")
+    visitor.go_to("Refine")
+    visitor.sees(re.compile("furthest off where (?=.*South)(?=.*education_years ≤ 11)"))
+    visitor.sees_figures(3)
+
+
+def test_an_upload_is_watched_cancelled_fitted_and_outdated(visitor):
+    table = curved_table()
+    table.loc[:4, "z"] = np.nan
+    visitor.open("diagnose")
+    visitor.sees("There is no table yet.")
+    visitor.go_to("Data")
+    visitor.upload("empty.csv", b"")
+    visitor.sees("empty.csv was not loaded")
+    upload(visitor, table)
+
+    visitor.go_to("Fit")
+    visitor.pick("Outcome", "y")
+    expect(visitor.field("Formula")).to_have_value("y ~ 1")
+    visitor.type("Formula", "y ~ nothing")
+    expect(visitor.page.get_by_role("alert")).to_contain_text("nothing")
+    visitor.type("Formula", "y ~ x")
+    visitor.sees("All 300 rows are used")
+    visitor.pick("Terms", "z")
+    expect(visitor.field("Formula")).to_have_value("y ~ x + z")
+    visitor.sees("5 dropped for a missing value")
+
+    visitor.unfold("Expert settings")
+    visitor.type("Draws per chain", "100000")
+    visitor.click("Fit the model")
+    visitor.sees_figures(3)
+    visitor.refresh()
+    visitor.click("Cancel")
+    visitor.sees("The fit was cancelled.")
+    visitor.unfold("Expert settings")
+    expect(visitor.field("Draws per chain")).to_have_value("100000")
+    visitor.type("Draws per chain", "50")
+    visitor.click("Fit the model")
+    visitor.sees(f"{RESULT} {dme.fit('y ~ x + z', table, draws=50, seed=1).project().r2:.1%}")
+
+    visitor.open(f"refine?{visitor.page.url.partition('?')[2]}")
+    visitor.pick("Let these bend", "x")
+    expect(visitor.field("Summary formula")).to_have_value("s(x) + z")
+    visitor.sees("This summary captures")
+
+    visitor.go_to("Fit")
+    visitor.type("Formula", "y ~ x")
+    visitor.sees("The model has changed")
+    visitor.go_to("Diagnose")
+    visitor.sees("The model has changed")
+    visitor.sees_figures(0)
+
+
+def test_names_stay_plain_text(visitor):
+    outcome, first, second = ODD_NAMES
+    visitor.open("data?analysis=unknown")
+    visitor.sees("no longer in memory")
+    upload(visitor, curved_table(ODD_NAMES), "*mine*.csv")
+    visitor.sees("*mine*.csv: 300 rows")
+    visitor.go_to("Fit")
+    visitor.type("Formula", f"`{outcome}` ~ .")
+    visitor.unfold("Expert settings")
+    visitor.type("Draws per chain", "20")
+    visitor.click("Fit the model")
+    visitor.sees(RESULT)
+    visitor.go_to("Diagnose")
+    visitor.sees_figures(4)
+    expect(visitor.headline).to_contain_text(f"finds in {outcome}.")
+    expect(visitor.page.locator(".xtitle").nth(2)).to_have_text(f"{outcome}: flexible fit")
+    for name in (second, first):
+        visitor.pick("Coefficient to show", name)
+        # Invisible word joiners keep Streamlit from finding emoji and links.
+        visitor.sees(
+            re.compile("\u2060?".join(map(re.escape, f"of {name} move")).replace("/", r"\/"))
+        )
+    expect(
+        visitor.page.locator(".st-key-page-Diagnose").locator("img, a[href^=http]")
+    ).to_have_count(0)
