@@ -38,7 +38,6 @@ class Plan:
     most_sweeps: int
     chunk_sweeps: int  # between chances to report and to cancel
     chunk_draws: int  # the most that a chain may hold at once
-    thin: int = 1
     workers: int | None = None
 
 
@@ -54,10 +53,10 @@ class Run:
     ) -> None:
         self._chains, self._plan, self._watched, self._report = chains, plan, watched, report
         self._kept: list[list[Draws]] = [[] for _ in chains]
-        self._thin = plan.thin
-        self._expected = plan.warmup + plan.thin * (plan.draws or 2 * _FIRST_DRAWS)
+        self._thin = 1
+        self._expected = plan.warmup + (plan.draws or 4 * _FIRST_DRAWS)
         self._done = 0  # sweeps, over all chains
-        self._started = self._reported = time.perf_counter()
+        self._started, self._reported = time.perf_counter(), -np.inf
 
     @property
     def sweeps(self) -> int:
@@ -141,14 +140,12 @@ class Run:
 
     def _tell(self, stage: str) -> None:
         now = time.perf_counter()
-        if self._report is None or (now - self._reported < _REPORT_SECONDS and self._told):
+        if self._report is None or now - self._reported < _REPORT_SECONDS:
             return
-        self._reported, self._told = now, True
+        self._reported = now
         fraction = min(1.0, self._done / (len(self._chains) * self._expected))
         left = (now - self._started) * (1 - fraction) / fraction if fraction > 0.01 else None
         self._report(Progress(stage, fraction, left), self)
-
-    _told = False
 
 
 def available_cores() -> int:

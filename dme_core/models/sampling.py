@@ -120,7 +120,6 @@ def _plan(settings: Settings, sweep_cost: float, rows: int) -> Plan:
         most_sweeps=warmup + int(np.clip(_CHAIN_COST / sweep_cost, *_SWEEP_CAPS)),
         chunk_sweeps=int(np.clip(_CHUNK_COST / sweep_cost, 1, 500)),
         chunk_draws=max(MIN_BLOCK_DRAWS, BLOCK_SIZE // (4 * rows)),
-        thin=1 if settings.draws else 2,
         workers=settings.workers,
     )
 

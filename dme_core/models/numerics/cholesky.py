@@ -7,18 +7,18 @@ from dme_core.models.compiled import kernel
 
 
 @kernel()
-def integrate_gaussian(system: Floats, size: int, least_pivots: Floats) -> float:
+def integrate_gaussian(system: Floats, size: int) -> float:
     """Return log ∫ exp(b'x - x'Ax/2) dx / (2π)^(size/2), and factorise in place.
 
     A is the lower triangle of the first `size` rows of `system`, and b the next row. They become
-    the Cholesky factor L and L⁻¹b. A pivot that rounding has pushed too low is raised.
+    the Cholesky factor L and L⁻¹b.
     """
     total, determinant = 0.0, 1.0
     for column in range(size):
         for row in range(column, size + 1):
             for earlier in range(column):
                 system[row, column] -= system[row, earlier] * system[column, earlier]
-        root = np.sqrt(max(system[column, column], least_pivots[column]))
+        root = np.sqrt(system[column, column])
         system[column, column] = root
         for row in range(column + 1, size + 1):
             system[row, column] /= root

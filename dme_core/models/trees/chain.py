@@ -73,7 +73,7 @@ class TreeModel:
     def sweep_cost(self) -> float:
         """Very roughly, in nanoseconds: it sizes the chunks and the cap, the same on any machine."""
         rows, columns = self.regression.basis.shape
-        per_tree = 0.2 if self.is_indexed else 0.6 + 0.08 * min(columns, 64)
+        per_tree = 0.2 if self.is_indexed else 1.5 + 0.13 * min(columns, 64)
         return (rows + 1_000) * (self.trees * per_tree + 0.2 * columns + 1)
 
     @cached_property
@@ -167,7 +167,7 @@ def _empty_forest(count: int, prior: TreePrior, rng: np.random.Generator) -> For
     trees, hyper = np.zeros(count, TREE), np.zeros(1, HYPER)
     trees["bandwidth"] = rng.exponential(prior.mean_bandwidth, count)
     # Chains start from different scales, so that their agreement means something.
-    scale = 0.5 * rng.lognormal(sigma=0.5) if prior.learns_scale else prior.scale
+    scale = rng.uniform(0.2, 1.0) if prior.learns_scale else prior.scale
     hyper[0] = (1.0, scale, len(prior.levels))
     rules = np.zeros((count, SPLIT_NODES + 1), RULE)
     return Forest(trees, rules, np.zeros(len(prior.levels), np.int64), hyper, np.zeros(1, MOVE))

@@ -38,7 +38,8 @@ from dme_core.models.trees.structure import NODES, SPLIT_NODES, Record, descends
 # Only this many of the anchor's columns are integrated out; the rest wait for their Gibbs step.
 MAX_COLLAPSED = 64
 # The share of a column's squared length below which single precision cannot see it.
-_RESOLUTION = 4e-7
+_RESOLUTION = 1e-6
+_ATTEMPTS = 6  # moves in one visit to a tree
 
 # Inner products of a tree's columns, indexed by their numbers.
 PRODUCTS = np.dtype(
@@ -51,7 +52,6 @@ PRODUCTS = np.dtype(
 ALGEBRA = np.dtype(
     [
         ("leaves_under", np.float64, NODES),
-        ("least_pivots", np.float64, SPLIT_NODES),
         ("system", np.float64, (SPLIT_NODES + 1, SPLIT_NODES)),
     ]
 )
@@ -185,8 +185,10 @@ def _log_evidence(
         for entry in range(len(scores)):
             fit -= products.anchor[column, entry] * scores[entry]
         algebra.system[size, index] = fit * signal / sigma
-        algebra.least_pivots[index] = _RESOLUTION * products.own[column, column] * signal**2
-    return integrate_gaussian(algebra.system, size, algebra.least_pivots)
+        # Where rounding could outweigh the prior, the prior is stiffened to stay in charge.
+        rounding = _RESOLUTION * products.own[column, column] * signal**2
+        algebra.system[index, index] += max(0.0, rounding - 0.1)
+    return integrate_gaussian(algebra.system, size)
 
 
 @kernel()
@@ -226,13 +228,13 @@ def _shift_residual(
 
 @kernel(inline=True)
 def _draw_kind(attempt: int, soft: bool, rng: np.random.Generator) -> int:
-    """Each visit tries a change of size, a new rule, and a small adjustment."""
-    coin = rng.random() < 0.5
-    if attempt == 0:
-        return GROW if coin else PRUNE
-    if attempt == 1:
+    """Mostly the cheap moves, which alter one column; only the last attempt may alter them all."""
+    ticket = rng.random()
+    if attempt % 2 == 0:
+        return GROW if ticket < 0.5 else PRUNE
+    if attempt < _ATTEMPTS - 1 or ticket < 0.4:
         return CHANGE
-    return SOFTEN if coin and soft else NUDGE
+    return SOFTEN if soft and ticket < 0.7 else NUDGE
 
 
 @kernel()
@@ -254,9 +256,9 @@ def update_collapsed(
         _measure(current, current, EVERY_COLUMN, tree, rules, prior, rows, work.weights)
     _shift_residual(np.bool_(True), tree, rules, current, prior, rows, work)
     evidence = _log_evidence(tree, current, scores, sigma, leaf_sd, algebra)
-    for attempt in range(3):
+    for attempt in range(_ATTEMPTS):
         kind = _draw_kind(attempt, prior.mean_bandwidth > 0, rng)
-        move = propose(forest, index, kind, False, prior, rng)
+        move = propose(forest, index, kind, attempt < _ATTEMPTS - 1, prior, rng)
         if move.ratio == 0:
             continue
         toggle(forest, index, prior.levels)

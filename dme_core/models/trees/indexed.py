@@ -26,7 +26,7 @@ from dme_core.models.trees.prior import TreePrior
 from dme_core.models.trees.rows import Rows
 from dme_core.models.trees.structure import NODES, Record, list_leaves
 
-_ZERO, _ONE = np.float32(0), np.float32(1)
+_ZERO = np.float32(0)
 _NOWHERE = 255  # a leaf that no row is in
 _SPAN = 8192  # rows summed in single precision at a time
 
@@ -116,12 +116,11 @@ def _sum_right(
         leaf, bins = leaf_of[start:], region.bins[start:]
         span_total = span_mass = _ZERO
         for row in range(len(span)):
-            sent = ((leaf[row] == left) | (leaf[row] == right)) & (bins[row] > cut)
+            is_sent = ((leaf[row] == left) | (leaf[row] == right)) & (bins[row] > cut)
+            sent = _weighted(np.float32(is_sent), root, start + row)  # a branch would not vectorise
             value = span[row] + _weighted(step if leaf[row] == right else _ZERO, root, start + row)
-            value, weight = _weighted(value, root, start + row), _weighted(_ONE, root, start + row)
-            weight = _weighted(weight, root, start + row)
-            span_total += value if sent else _ZERO
-            span_mass += weight if sent else _ZERO
+            span_total += sent * value
+            span_mass += _weighted(sent, root, start + row)
         total += span_total
         mass += span_mass
     return total, mass
@@ -174,9 +173,9 @@ def _padded_leaves(tree: Record, scratch: Array) -> Array:
 @kernel(inline=True)
 def _draw_kind(rng: np.random.Generator) -> int:
     ticket = rng.random()
-    if ticket < 0.6:
-        return GROW if ticket < 0.3 else PRUNE
-    return CHANGE if ticket < 0.8 else NUDGE
+    if ticket < 0.5:
+        return GROW if ticket < 0.25 else PRUNE
+    return CHANGE if ticket < 0.75 else NUDGE
 
 
 @kernel(inline=True)
