@@ -13,7 +13,7 @@ from dme_core.samples import SAMPLES
 from dme_core.tables import read_table
 
 SIZE = 100_000_000
-REPEATS = 5
+REPEATS = 9
 
 
 def csv_of(table: pd.DataFrame, **dialect: Any) -> bytes:
@@ -21,14 +21,14 @@ def csv_of(table: pd.DataFrame, **dialect: Any) -> bytes:
     return header + b"\n" + rows * round(SIZE / len(rows))
 
 
-def seconds(read: Callable[[], pd.DataFrame]) -> tuple[float, pd.DataFrame]:
-    """The least processor time of a few runs, over all threads."""
-    times = []
-    for _ in range(REPEATS):
+def seconds(*readers: Callable[[], pd.DataFrame]) -> list[float]:
+    """Each reader's least processor time, over all threads. They take turns, to share the noise."""
+    times = np.empty((REPEATS, len(readers)))
+    for repeat, k in np.ndindex(times.shape):
         start = time.process_time()
-        table = read()
-        times.append(time.process_time() - start)
-    return min(times), table
+        readers[k]()
+        times[repeat, k] = time.process_time() - start
+    return list(times.min(axis=0))
 
 
 def pandas_table(data: bytes, **dialect: Any) -> pd.DataFrame:
@@ -49,9 +49,9 @@ def main() -> None:
         ("20 columns of decimals, a twentieth NA", measures.mask(measures > 1.645), {}),
     ):
         data = csv_of(table, **dialect)
-        theirs, expected = seconds(partial(pandas_table, data, **dialect))
-        ours, found = seconds(partial(read_table, data))
-        assert found.equals(expected), "the two readers disagree"
+        peer, product = partial(pandas_table, data, **dialect), partial(read_table, data)
+        assert product().equals(peer()), "the two readers disagree"
+        theirs, ours = seconds(peer, product)
         print(
             f"| {name} | {len(data) / 1e6:.0f} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.1f} |"
         )

@@ -48,8 +48,10 @@ def table_in(grid: Grid, record: Record) -> pd.DataFrame:
 def _kinds(texts: Array, record: Record) -> tuple[Array, Array, Array]:
     """Which cells are figures, which are words, and which columns are mostly figures."""
     blank = {"", *MISSING, *(code.lower() for code in record.options.missing)}
-    figures = np.vectorize(lambda cell: bool(_FIGURE.fullmatch(cell)), [bool])(texts)
-    words = ~figures & np.vectorize(lambda cell: cell.lower() not in blank, [bool])(texts)
+    codes, cells = pd.factorize(texts.ravel())
+    codes = codes.reshape(texts.shape)
+    figures = np.array([bool(_FIGURE.fullmatch(cell)) for cell in cells])[codes]
+    words = ~figures & np.array([cell.lower() not in blank for cell in cells])[codes]
     lower = slice(len(texts) // 2, None)  # clear of the titles
     return figures, words, figures[lower].sum(axis=0) > words[lower].sum(axis=0)
 

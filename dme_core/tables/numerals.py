@@ -28,6 +28,9 @@ class Plain(NamedTuple):
 def plain(cells: pa.ChunkedArray) -> Plain | None:
     """The fast way, for numbers as programs write them: no grouping, no unit, NA at most."""
     head = cells[:1000]
+    if not cells.null_count and all(_only_digits(part) for part in raw_bytes(cells)):
+        with suppress(pa.ArrowInvalid):
+            return Plain(cells.cast(pa.int64()).to_numpy(), None, False, False)
     comma = _proves(head, ",")
     for blank_na in (False, True):
         with suppress(pa.ArrowInvalid):
@@ -41,6 +44,10 @@ def plain(cells: pa.ChunkedArray) -> Plain | None:
                 point, two_ways = True, False
             return Plain(values, "." if point else None, two_ways, blank_na)
     return None
+
+
+def _only_digits(text: Array) -> bool:
+    return bool(ord("0") <= text.min(initial=127) and text.max(initial=0) <= ord("9"))
 
 
 def _cast(cells: pa.ChunkedArray, comma: bool, blank_na: bool) -> Array:
@@ -110,7 +117,12 @@ def proven_marks(values: pd.DataFrame) -> set[str]:
 
 def narrowed(values: Array) -> Array:
     """Whole numbers as integers, so that 12 and 12.0 give the same table."""
-    if not -(2**53) < values.min(initial=0) <= values.max(initial=0) < 2**53:  # or some are NaN
+    values = np.require(values, requirements="W")  # Arrow's own memory is read-only
+    # The comparison is false, too, if some values are NaN.
+    if (
+        values.dtype.kind == "i"
+        or not -(2**53) < values.min(initial=0) <= values.max(initial=0) < 2**53
+    ):
         return values
     whole = values.astype(np.int64)
     return whole if np.array_equal(whole, values) else values

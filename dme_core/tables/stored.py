@@ -42,8 +42,9 @@ def format_of(data: bytes) -> str | None:
 
 def read(data: bytes, kind: str, record: Record) -> pd.DataFrame:
     record.note(f"Read in the {kind} format, with its own column types")
+    value_labels: ValueLabels = {}
     if kind == "Parquet":
-        frame, value_labels = _parquet(data), {}
+        frame = _parquet(data)
     elif kind == "R":
         frame, value_labels = _rds(data, record)
     else:

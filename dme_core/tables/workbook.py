@@ -22,7 +22,8 @@ def grid_of(data: bytes, record: Record) -> Grid:
         raise InputError(f"There is no sheet '{wanted}'. There are {listing(record.sheets, 20)}.")
     visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     is_excel = b"opendocument" not in data[:100]  # calamine gives no merged cells otherwise
-    name, rows = "", []
+    name = ""
+    rows: list[list[Any]] = []
     for candidate in [wanted] if wanted else visible:
         sheet = book.get_sheet_by_name(candidate, load_merged_cells=is_excel)
         limits.check_shape(sheet.height, sheet.width)

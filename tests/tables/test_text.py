@@ -221,3 +221,17 @@ def test_options_overrule_and_survive_json():
 def test_bad_options(options):
     with pytest.raises(InputError):
         read_table(CLEAN.encode(), **options)
+
+
+def test_the_table_can_be_edited():
+    table = read_table(CLEAN.encode())
+    table.loc[0] = [0.5, 7, "c"]
+    assert table.iloc[0].tolist() == [0.5, 7, "c"]
+
+
+def test_a_file_of_many_blocks():
+    rows = "1,2.5,a b\n" * 500_000
+    table = read_table(f"Title\nk,x,g\n{rows} 3 ,NA, a b\n\nSource: none\n".encode())
+    assert table["k"].sum() == 500_003
+    assert table["x"].isna().sum() == 1
+    assert set(table["g"].unique()) == {"a b"}
