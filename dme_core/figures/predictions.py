@@ -9,10 +9,12 @@ from dme_core.figures.theme import BLUE, ORANGE, canvas, tint
 MOST_POINTS = 1_500
 
 
-def projected_against_full(full: ArrayLike, projected: ArrayLike, outcome: str) -> go.Figure:
+def projected_against_full(
+    full: ArrayLike, projected: ArrayLike, outcome: str, most: int = MOST_POINTS
+) -> go.Figure:
     """One point a row, or a fixed random sample of the rows when there are many."""
     x, y = np.asarray(full), np.asarray(projected)
-    shown = np.random.default_rng(0).choice(len(x), min(len(x), MOST_POINTS), replace=False)
+    shown = np.random.default_rng(0).choice(len(x), min(len(x), most), replace=False)
     ends = [np.min([x[shown], y[shown]]), np.max([x[shown], y[shown]])]
     figure = canvas(f"{outcome}: flexible fit", f"{outcome}: projection")
     figure.add_scatter(

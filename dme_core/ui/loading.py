@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dme_core.errors import InputError
 from dme_core.tables import Ambiguous, ReadOptions, read
@@ -43,19 +44,26 @@ def other_sources(dataset: Dataset) -> None:
 
 def _uploader() -> None:
     workspace = current_workspace()
-    # A new key empties the widget, which then neither holds a copy nor names a replaced file.
+    # A new key empties the widget, so that it never names a file that has been replaced.
     key = f"upload-{st.session_state.setdefault('uploads', 0)}"
 
     def receive() -> None:
         if (file := st.session_state[key]) is not None:
             st.session_state["uploads"] += 1
             load_upload(workspace, Upload(file.name, file.getvalue()))
+            _release_uploads()
 
     st.file_uploader("**Upload your own table**", key=key, on_change=receive)
     st.caption(
         "CSV, Excel, Stata, SPSS, SAS, Parquet or R. One row for each observation, with column "
         "names at the top."
     )
+
+
+def _release_uploads() -> None:
+    """Streamlit would keep its own copy of every upload until the tab closes."""
+    if context := get_script_run_ctx():
+        context.uploaded_file_mgr.remove_session_files(context.session_id)
 
 
 def _samples() -> None:
@@ -80,7 +88,8 @@ def reading_problem() -> None:
     if not isinstance(error, Ambiguous):
         st.error(plain(f"{upload.name} was not loaded. {error}"))
         return
-    st.warning(plain(f"{upload.name} needs a decision from you. {error}"))
+    problem = str(error).partition(" Choose: ")[0]  # the buttons say the rest
+    st.warning(plain(f"{upload.name} needs a decision from you. {problem}"))
     with st.container(horizontal=True):
         for label, options in error.choices.items():
             answer = (workspace, replace(upload, options=options))
@@ -93,7 +102,17 @@ def sheet_picker(dataset: Dataset) -> None:
         return
 
     def reread(sheet: str) -> None:
-        load_upload(current_workspace(), replace(upload, options=ReadOptions(sheet=sheet)))
+        options = ReadOptions(member=upload.options.member, sheet=sheet)
+        load_upload(current_workspace(), replace(upload, options=options))
 
     shown = upload.options.sheet
-    bound(st.selectbox, "Sheet", "sheet", shown, reread, options=sheets, width=320)
+    bound(
+        st.selectbox,
+        "Sheet",
+        "sheet",
+        shown,
+        reread,
+        options=sheets,
+        placeholder="Read another sheet",
+        width=320,
+    )

@@ -1,6 +1,6 @@
 """The Fit page: choosing a model, and starting its fit."""
 
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import streamlit as st
@@ -11,7 +11,7 @@ from dme_core.models.settings import COUNT_LIMITS, EXPANSIONS, FAMILIES
 from dme_core.terms import prepare, quote
 from dme_core.ui import analysis, formula_edits
 from dme_core.ui.markdown import plain
-from dme_core.ui.session import current_workspace
+from dme_core.ui.session import current_workspace, go_to
 from dme_core.ui.widgets import bound, choice, headline, next_step
 from dme_core.ui.wording import anchor_result, rows_used
 
@@ -141,16 +141,17 @@ def launcher() -> None:
         st.error(plain(error))
     done = job is not None and job.state == "done"
     with st.container(horizontal=True, vertical_alignment="center"):
-        clicked = st.button(
-            "Fit the model",
-            type="primary",
-            icon=":material/play_arrow:",
-            disabled=done or not account,
-        )
+        # Never disabled: the click may be what sends a formula that was just typed.
+        look: Literal["primary", "secondary"] = "secondary" if done else "primary"
+        clicked = st.button("Fit the model", key="fit", type=look, icon=":material/play_arrow:")
         st.caption(plain(account or hint))
-    if clicked:
+    if clicked and done:
+        go_to("pages/diagnose.py")
+    elif clicked and account:
         analysis.start_fit(workspace)
         st.rerun()
+    elif clicked and hint:
+        st.warning(plain(hint))
 
 
 def _account(request: analysis.Request) -> str:

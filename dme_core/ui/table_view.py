@@ -1,5 +1,7 @@
 """The Data page's account of how a table was read."""
 
+from textwrap import shorten
+
 import pandas as pd
 import streamlit as st
 from pandas.api import types
@@ -11,7 +13,7 @@ from dme_core.ui.widgets import headline, text_table
 from dme_core.ui.workspace import Dataset
 
 _PREVIEW_ROWS = 200
-_LEVELS_NAMED = 6
+_WIDTH = 60  # characters, of a list of levels
 
 
 def opening(dataset: Dataset | None) -> None:
@@ -31,6 +33,8 @@ def opening(dataset: Dataset | None) -> None:
 
 def contents(dataset: Dataset) -> None:
     reading = dataset.reading
+    notes = (dataset.sample.credit,) if dataset.sample else reading.decisions
+    st.caption("  \n".join(map(plain, notes)))
     columns, rows = st.tabs(["Columns", "First rows"])
     overview = current_workspace().memo(
         "overview", dataset, lambda: describe(reading.table, reading.labels)
@@ -38,8 +42,6 @@ def contents(dataset: Dataset) -> None:
     with columns:
         text_table(overview)
     rows.dataframe(reading.table.head(_PREVIEW_ROWS), hide_index=True, placeholder="")
-    for note in (dataset.sample.credit,) if dataset.sample else reading.decisions:
-        st.caption(plain(note))
 
 
 def describe(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
@@ -47,7 +49,7 @@ def describe(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
         [(name, *_kind_and_values(column)) for name, column in table.items()],
         columns=["Column", "Read as", "Values"],
     )
-    overview["Missing"] = [f"{cells:,}" if cells else "" for cells in table.isna().sum()]
+    overview.insert(2, "Missing", [f"{cells:,}" for cells in table.isna().sum()])
     if labels:
         overview.insert(1, "Label", [labels.get(name, "") for name in table])
     return overview
@@ -66,6 +68,5 @@ def _kind_and_values(column: pd.Series) -> tuple[str, str]:
             f"{values.min():{style}} to {values.max():{style}}, mean {figures(values.mean())}",
         )
     levels = values.value_counts().index
-    named = ", ".join(map(str, levels[:_LEVELS_NAMED]))
-    more = ", …" if len(levels) > _LEVELS_NAMED else ""
-    return "Category", f"{count(len(levels), 'level')}: {named}{more}"
+    named = shorten(", ".join(map(str, levels[:_WIDTH])), _WIDTH, placeholder=" …")
+    return "Category", f"{count(len(levels), 'level')}: {named}"

@@ -1,6 +1,7 @@
 """A running job on screen, and the gate in front of every page that needs a finished fit."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
@@ -15,6 +16,8 @@ from dme_core.ui.session import current_workspace
 from dme_core.ui.widgets import dead_end, headline, panel, require_dataset
 from dme_core.ui.wording import outcome_of
 
+_LIVE_POINTS = 500  # few, as the browser redraws them each second on the sampler's cores
+
 
 def time_left(seconds: float | None) -> str:
     if seconds is None:
@@ -25,8 +28,11 @@ def time_left(seconds: float | None) -> str:
 
 
 @st.fragment(run_every=1)
-def watch(job: Job, draw: Callable[[Progress], None]) -> None:
-    """Progress, a Cancel button and `draw`, again each second; the whole page when the job ends."""
+def watch(job: Job, draw: Callable[[Progress, str], None]) -> None:
+    """Progress, a Cancel button and `draw`, again each second; the whole page when the job ends.
+
+    `draw` takes a snapshot, and a prefix for the keys of its figures.
+    """
     if not job.active:
         st.rerun()
     progress = job.progress
@@ -34,7 +40,20 @@ def watch(job: Job, draw: Callable[[Progress], None]) -> None:
         text = " · ".join(filter(None, [progress.stage, time_left(progress.seconds_left)]))
         st.progress(min(max(progress.fraction, 0.0), 1.0), plain(text))
         st.button("Cancel", icon=":material/stop_circle:", on_click=job.cancel)
-    draw(progress)
+    _draw_steadily(job, draw)
+
+
+def _draw_steadily(job: Job, draw: Callable[[Progress, str], None]) -> None:
+    """Streamlit blanks a figure while it redraws it, so two layers take turns: the new snapshot
+    is drawn out of sight while the last one shows."""
+    latest = job.progress
+    watched, turn, last = st.session_state.get("watched", (None, 0, latest))
+    st.session_state["watched"] = (id(job), 1 - turn, latest)
+    with st.container(key="layers"):
+        st.html(f'<i class="hide-layer-{turn}"></i>')
+        for layer in (0, 1):
+            with st.container(key=f"layer-{layer}"):
+                draw(last if layer != turn and watched == id(job) else latest, f"layer-{layer}")
 
 
 def watch_fit(job: Job) -> None:
@@ -45,10 +64,10 @@ def watch_fit(job: Job) -> None:
         f"Looking for what your model of {outcome} misses…",
         "The fit runs until its chains agree. You can change page or refresh meanwhile.",
     )
-    watch(job, lambda progress: _draws_so_far(progress, outcome))
+    watch(job, partial(_draws_so_far, outcome))
 
 
-def _draws_so_far(progress: Progress, outcome: str) -> None:
+def _draws_so_far(outcome: str, progress: Progress, key: str) -> None:
     r2, full, projected = progress.r2_draws, progress.full, progress.projected
     if r2 is None or not r2.size or full is None or projected is None:
         with st.container(
@@ -62,21 +81,21 @@ def _draws_so_far(progress: Progress, outcome: str) -> None:
             "Are the chains mixing?",
             draws.trace(r2, draws.R2_TITLE, ".1~%"),
             "Each colour is an independent run of the sampler. They should overlap.",
-            "live-trace",
+            f"{key}-trace",
         )
     with middle:
         panel(
             "How much does your model capture so far?",
             draws.r2_posterior(r2),
             "Summary R² is the share of the flexible fit that your model reproduces.",
-            "live-r2",
+            f"{key}-r2",
         )
     with right:
         panel(
             "Do the predictions agree so far?",
-            predictions.projected_against_full(full, projected, outcome),
+            predictions.projected_against_full(full, projected, outcome, _LIVE_POINTS),
             "Points off the line are rows where your model and the flexible fit differ.",
-            "live-predictions",
+            f"{key}-predictions",
         )
 
 

@@ -62,7 +62,7 @@ class Visitor:
         return self.page.locator("h2")
 
     def sees(self, text):
-        expect(self.page.get_by_text(text).first).to_be_visible()
+        expect(self.page.get_by_text(text).filter(visible=True).first).to_be_visible()
 
     def sees_figures(self, number):
-        expect(self.page.locator(".js-plotly-plot:has(.trace)")).to_have_count(number)
+        expect(self.page.locator(".js-plotly-plot:has(.trace):visible")).to_have_count(number)
