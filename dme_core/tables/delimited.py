@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -60,18 +61,23 @@ def _as_utf8(data: bytes, record: Record) -> bytes:
     if encoding := record.options.encoding:
         data = data.decode(encoding).encode()
     else:
-        # Odd-looking text is still text, and valid UTF-8 does not come about by chance.
         shown = data[:_SAMPLE] if data.isascii() else data
         matches = from_bytes(
             shown, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False
         )
-        match = min(matches, key=lambda m: "utf_8" not in m.could_be_from_charset, default=None)
+        match = min(matches, key=_oddness, default=None)
         if match is None:
             raise InputError(_NO_TEXT)
         encoding = match.encoding
         data = data if encoding == "utf_8" else data.decode(encoding).encode()
     record.note(f"Read as text in the encoding {encoding.replace('_', '-')}")
     return data.removeprefix(codecs.BOM_UTF8)
+
+
+def _oddness(match: Any) -> float:
+    """Valid UTF-8 does not come about by chance, and a Western 'año' is likelier than 'a駉'."""
+    fits = match.could_be_from_charset
+    return -1.0 if "utf_8" in fits else match.chaos - 0.1 * ("cp1252" in fits)
 
 
 def _lines(data: bytes) -> int:

@@ -198,6 +198,7 @@ def test_other_binary_files_are_refused():
         ("utf-8", "剑褂煌好"),
         ("utf-16-le", "Größe"),
         ("cp1252", "Besançon"),
+        ("cp1252", "año"),
         ("cp1251", "Москва и Московская область"),
     ],
 )
