@@ -81,9 +81,13 @@ def draw_division(rule: Record, prior: TreePrior, rng: np.random.Generator) -> N
 
 @kernel()
 def _log_concentration_density(concentration: float, uses: Array) -> float:
-    """Of log a, when a/(a + predictors) is Beta(1/2, 1)."""
+    """Of log a, when a/(a + predictors) is Beta(2, 1).
+
+    With more mass near zero, a forest that has nothing to fit gathers on one predictor, and then
+    takes hundreds of sweeps to notice the others.
+    """
     share = concentration / len(uses)
-    total = 0.5 * np.log(share) - 1.5 * np.log1p(share)
+    total = 2 * np.log(share) - 3 * np.log1p(share)
     for used in uses:
         if used:
             total += math.lgamma(share + used) - math.lgamma(share)
