@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
 from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dme_core.errors import InputError
 from dme_core.tables import Ambiguous, ReadOptions, read
@@ -48,10 +50,10 @@ def _uploader() -> None:
     key = f"upload-{st.session_state.setdefault('uploads', 0)}"
 
     def receive() -> None:
-        if (file := st.session_state[key]) is not None:
+        if isinstance(file := st.session_state[key], UploadedFile):
             st.session_state["uploads"] += 1
             load_upload(workspace, Upload(file.name, file.getvalue()))
-            _release_uploads()
+            _release(file)
 
     st.file_uploader("**Upload your own table**", key=key, on_change=receive)
     st.caption(
@@ -60,10 +62,11 @@ def _uploader() -> None:
     )
 
 
-def _release_uploads() -> None:
+def _release(file: UploadedFile) -> None:
     """Streamlit would keep its own copy of every upload until the tab closes."""
-    if context := get_script_run_ctx():
-        context.uploaded_file_mgr.remove_session_files(context.session_id)
+    context = get_script_run_ctx()
+    if context and isinstance(files := context.uploaded_file_mgr, MemoryUploadedFileManager):
+        files.remove_file(context.session_id, file.file_id)
 
 
 def _samples() -> None:

@@ -42,7 +42,6 @@ def test_an_upload_is_watched_cancelled_fitted_and_outdated(visitor):
     visitor.go_to("Data")
     visitor.upload("empty.csv", b"")
     visitor.sees("empty.csv was not loaded")
-    visitor.settle()
     visitor.upload("unclear.csv", b"y;x\n1,234;1\n2,345;2\n")
     visitor.click("decimal comma")
     visitor.sees("unclear.csv: 2 rows")

@@ -41,6 +41,7 @@ class Visitor:
 
     def upload(self, name, content):
         file = {"name": name, "mimeType": "application/octet-stream", "buffer": content}
+        self.settle()
         self.page.locator("input[type=file]").set_input_files(file)
 
     def field(self, label):
