@@ -64,14 +64,19 @@ class LeastSquares:
             centred *= self._root
         total = np.vecdot(centred, centred)
         if self._intercept:
-            length, scores = total, centred @ self.basis
+            scores = centred @ self.basis
+            loss, rounding = total - np.vecdot(scores, scores), 1e-12 * total
         else:
-            length = total + self._mass * level**2
-            scores = (predictor if self._root is None else predictor * self._root) @ self.basis
+            # A difference of squares would lose the misfit beside a large level.
+            whole = predictor if self._root is None else predictor * self._root
+            scores = whole @ self.basis
+            misfit = whole - scores @ self.basis.T
+            loss = np.vecdot(misfit, misfit)
+            rounding = 1e-12 * total + 1e-28 * self._mass * level**2
         kept = scores if self._shrink is None else scores @ self._shrink
-        loss = length - np.vecdot(scores, scores) + np.vecdot(scores - kept, scores - kept)
+        loss += np.vecdot(scores - kept, scores - kept)
         coefficients = kept @ self.to_coefficients.T
         if self._intercept:
             coefficients[:, 0] += level
         # What is left of an exact fit is rounding, which would otherwise be plotted as a posterior.
-        return Projected(coefficients, np.where(loss > 1e-12 * length, loss, 0.0), total)
+        return Projected(coefficients, np.where(loss > rounding, loss, 0.0), total)
