@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 
 def figures(value: float, digits: int = 3, sign: bool = False) -> str:
     """To about `digits` significant figures, with an exponent only for extreme values."""
@@ -24,8 +22,9 @@ def with_interval(value: float, lower: float, upper: float) -> str:
 
 def percent(share: float) -> str:
     """One decimal, and never 100% for what falls short of it."""
-    shown = np.minimum(share, 0.999) if share < 1 - 1e-9 else share
-    return f"{shown:.1%}".replace("-", "−")
+    if 0.9995 <= share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}".replace("-", "−")
 
 
 def count(number: int, noun: str) -> str:

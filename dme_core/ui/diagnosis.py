@@ -12,7 +12,9 @@ from dme_core.ui.widgets import choice, headline, next_step, panel, text_table
 
 
 def opening(fit: Fit) -> None:
-    detail = "" if fit.expansion is None else wording.uncertainty(fit.project())
+    detail = "These figures compare your model with itself. Choose an expansion on the Fit page."
+    if fit.expansion is not None:
+        detail = wording.uncertainty(fit.project())
     headline(wording.anchor_result(fit), detail)
 
 
@@ -34,7 +36,8 @@ def panels(fit: Fit) -> None:
                 label_visibility="collapsed",
                 width=300,
             )
-        next_step("refine", "See where it is off")
+        if fit.expansion is not None:
+            next_step("refine", "See where it is off")
     with left:
         projection_view.r2_panel(projection, "your model")
     with middle:

@@ -39,6 +39,7 @@ def _navigation_bar(pages: list[Any]) -> None:
             session.link_to(page)
         if dataset := session.current_workspace().dataset:
             st.caption(plain(dataset.name), width="stretch", text_alignment="right")
+        session.link_back()
 
 
 @st.fragment(run_every=2)

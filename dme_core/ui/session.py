@@ -7,6 +7,7 @@ import streamlit as st
 from dme_core.ui.workspace import WORKSPACES, Workspace
 
 PARAMETER = "analysis"
+_LEFT = "analysis left"
 
 
 def attach() -> bool:
@@ -26,8 +27,21 @@ def current_workspace() -> Workspace:
 
 def new_workspace() -> Workspace:
     """Move this tab to an empty workspace. Follow it with `go_to`, which updates the address."""
+    st.session_state[_LEFT] = st.session_state[PARAMETER]
     st.session_state[PARAMETER] = WORKSPACES.open(None).id
     return current_workspace()
+
+
+def link_back() -> None:
+    """After `new_workspace`, a link to the workspace that this tab left."""
+    left = st.session_state.get(_LEFT)
+    if left not in (None, st.session_state[PARAMETER]):
+        st.page_link(
+            "pages/fit.py",
+            label="Back to my analysis",
+            icon=":material/undo:",
+            query_params={PARAMETER: str(left)},
+        )
 
 
 def link_to(page: Any, label: str | None = None, **options: Any) -> None:

@@ -8,6 +8,7 @@ from dme_core.samples import SAMPLES
 from dme_core.ui import analysis
 from dme_core.ui.session import current_workspace, go_to, new_workspace
 
+_EXAMPLE = SAMPLES["simulated_meps"]
 _STEPS = (
     (
         "1 · Fit",
@@ -47,9 +48,11 @@ def ways_in() -> None:
 
 
 def _run_example() -> None:
-    # The example never replaces an analysis: the browser's Back button returns to that.
-    workspace = current_workspace() if current_workspace().dataset is None else new_workspace()
-    analysis.load_sample(workspace, SAMPLES["simulated_meps"])
+    # The example never replaces the user's own analysis.
+    workspace = current_workspace()
+    if workspace.dataset is not None and workspace.dataset.sample is not _EXAMPLE:
+        workspace = new_workspace()
+    analysis.load_sample(workspace, _EXAMPLE)
     analysis.start_fit(workspace)
     go_to("pages/diagnose.py")
 

@@ -84,6 +84,13 @@ def test_an_upload_is_watched_cancelled_fitted_and_outdated(visitor):
     visitor.sees("The model has changed")
     visitor.sees_figures(0)
 
+    visitor.go_to("Start")
+    visitor.click("Run the example")
+    visitor.click("Cancel")
+    visitor.sees("The fit was cancelled.")
+    visitor.page.get_by_role("link", name="Back to my analysis").click()
+    expect(visitor.field("Formula")).to_have_value("y ~ x")
+
 
 def test_names_stay_plain_text(visitor):
     outcome, first, second = ODD_NAMES

@@ -22,7 +22,7 @@ def test_numbers_read_as_they_are():
     shown = [figures(value) for value in (-0.035812, 12345.6, 0, 2e-9)]
     assert shown == ["−0.0358", "12,346", "0", "2e−09"]
     assert with_interval(100.0012, 100.001, 100.0014) == "100.00120 (100.00100 to 100.00140)"
-    assert [percent(share) for share in (0.9042, 0.99999, 1)] == ["90.4%", "99.9%", "100.0%"]
+    assert [percent(share) for share in (0.9042, 0.99999, 1)] == ["90.4%", "over 99.9%", "100.0%"]
 
 
 def test_the_two_coefficient_densities_share_a_scale():
