@@ -29,6 +29,7 @@ from dme_core.models.trees.structure import NODES, Record, list_leaves
 _ZERO = np.float32(0)
 _NOWHERE = 255  # a leaf that no row is in
 _SPAN = 8192  # rows summed in single precision at a time
+_RESOLUTION = 1e-6  # of such a sum of weights; a count of rows is exact
 
 
 class Indexed(NamedTuple):
@@ -208,6 +209,9 @@ def _try_move(
     if move.kind != PRUNE:
         new_total, new_mass = _sum_right(region, leaf_of, rows.residual, root)
         new_total += value * new_mass
+        # An empty left side must hold nothing: rounding over a tiny ridge would be a huge leaf.
+        if mass - new_mass <= (0.0 if root is None else _RESOLUTION * mass):
+            new_total, new_mass = total, mass
     ridge = len(forest.trees) * (hyper.sigma / hyper.scale) ** 2
     old_left, old_right = max(mass - old_mass, 0.0) + ridge, old_mass + ridge
     new_left, new_right = max(mass - new_mass, 0.0) + ridge, new_mass + ridge
