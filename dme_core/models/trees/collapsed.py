@@ -38,7 +38,7 @@ from dme_core.models.trees.structure import NODES, SPLIT_NODES, Record, descends
 # Only this many of the anchor's columns are integrated out; the rest wait for their Gibbs step.
 MAX_COLLAPSED = 64
 # The share of a column's squared length below which single precision cannot see it.
-_RESOLUTION = 1e-6
+_RESOLUTION = 1e-5
 _ATTEMPTS = 6  # moves in one visit to a tree
 
 # Inner products of a tree's columns, indexed by their numbers.
@@ -187,7 +187,7 @@ def _log_evidence(
         algebra.system[size, index] = fit * signal / sigma
         # Where rounding could outweigh the prior, the prior is stiffened to stay in charge.
         rounding = _RESOLUTION * products.own[column, column] * signal**2
-        algebra.system[index, index] += max(0.0, rounding - 0.1)
+        algebra.system[index, index] += max(0.0, rounding - 1.0)
     return integrate_gaussian(algebra.system, size)
 
 

@@ -8,7 +8,7 @@ from dme_core.arrays import Array, Floats
 from dme_core.models.compiled import kernel
 from dme_core.models.numerics.noise import NoisePrior, draw_sigma
 from dme_core.models.numerics.vectors import add_scaled, dot, multiply
-from dme_core.models.trees.collapsed import Collapsed, update_collapsed
+from dme_core.models.trees.collapsed import MAX_COLLAPSED, Collapsed, update_collapsed
 from dme_core.models.trees.draws import record_forest
 from dme_core.models.trees.indexed import Indexed, update_indexed
 from dme_core.models.trees.moves import Forest
@@ -79,11 +79,29 @@ def _stretch_forest(
 
 
 @kernel()
+def _recentre(model: Model, scores: Floats, sigma: float) -> None:
+    """Take the anchor's part out of the residual, once rounding in it could rival the noise.
+
+    Only for coefficients that are integrated out, whose present values are of no consequence.
+    """
+    rows, squares = model.rows, 0.0
+    for score in scores:
+        squares += score**2
+    if squares < 100 * len(rows.residual) * sigma**2:
+        return
+    for column in range(len(scores)):
+        model.shift[column] += scores[column]
+        add_scaled(rows.residual, -scores[column], rows.anchor[column])
+    multiply(scores, rows.anchor[: len(scores)], rows.residual)
+
+
+@kernel()
 def _update_noise_and_anchor(
     forest: Forest, model: Model, scores: Floats, rng: np.random.Generator
 ) -> None:
     """σ with the coefficients integrated out, then the coefficients."""
     hyper, rows = forest.hyper[0], model.rows
+    _recentre(model, scores, hyper.sigma)
     squares = dot(rows.residual, rows.residual)
     for score in scores:
         squares -= score**2
@@ -124,6 +142,7 @@ def sweep_collapsed(
         work.fit[:] = 0
         for index in range(len(forest.trees)):
             update_collapsed(forest, index, reweighted and sweep == 0, prior, rows, work, rng)
+            _recentre(model, work.scores[:MAX_COLLAPSED], forest.hyper[0].sigma)
         multiply(work.scores, rows.anchor, rows.residual)
         if prior.learns_scale:
             _update_scale_given_leaves(forest, prior, rng)
