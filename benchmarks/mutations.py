@@ -62,7 +62,11 @@ FAULTS = {
     ),
     "the stretch ignores the anchor": ("trees/sweep.py", "model.scores[column] ** 2", "0.0"),
     "the scale counts one leaf too few": ("trees/sweep.py", "float(count)", "count - 1.0"),
-    "sigma keeps the anchor's part": ("trees/sweep.py", "score**2", "0.0"),
+    "sigma keeps the anchor's part": (
+        "trees/sweep.py",
+        "draw_sigma(hyper.sigma, squares, model.noise, rng)",
+        "draw_sigma(hyper.sigma, dot(rows.residual, rows.residual), model.noise, rng)",
+    ),
     "sigma loses a degree of freedom": (
         "numerics/noise.py",
         "prior.degrees_of_freedom + 1",
