@@ -37,7 +37,14 @@ def bound(
         options["index"] = None if shown is None else list(options["options"]).index(shown)
     else:
         options.setdefault("default" if widget is st.multiselect else "value", shown)
-    return widget(label, key=key, on_change=lambda: store(state[key]), **options)
+
+    def changed() -> None:
+        # Streamlit also calls this when a browser, lagging behind, reports a replaced widget.
+        if _unordered(value := state.get(key, shown)) != _unordered(shown):
+            store(value)
+
+    with st.container(key=f"bound-{name}"):
+        return widget(label, key=key, on_change=changed, **options)
 
 
 def _unordered(value: Any) -> Any:

@@ -45,7 +45,7 @@ class Visitor:
         self.page.locator("input[type=file]").set_input_files(file)
 
     def field(self, label):
-        return self.page.locator(f'input[aria-label="{label}"]')
+        return self.page.locator(f'input[aria-label="{label}"]:visible')
 
     def type(self, label, text):
         self.field(label).fill(text)
