@@ -58,7 +58,7 @@ def curved_truth() -> None:
 
 
 def _held_out(name: str, seed: int) -> dict[str, object]:
-    table = reference_table(f"{name}.csv").rename(columns={OUTCOMES[name]: "y"})
+    table = reference_table(f"{name}.csv").rename(columns={"y": "width", OUTCOMES[name]: "y"})
     shuffled = table.sample(frac=1, random_state=seed)
     training, test = shuffled.iloc[: len(table) // 2], shuffled.iloc[len(table) // 2 :]
     for column in table.select_dtypes(exclude="number"):  # an unseen level has no prediction

@@ -48,7 +48,7 @@ def timed(work: Callable[..., Result], *arguments: Any, **options: Any) -> tuple
 
 
 def in_parallel(work: Callable[..., Mapping[str, Any]], jobs: Iterable[tuple]) -> pd.DataFrame:
-    """One row for each job's arguments, on as many processes as DME_PROCESSES or the cores allow."""
+    """A row for each job's arguments, on one process a core, or DME_PROCESSES of them."""
     processes = int(os.environ.get("DME_PROCESSES", 0)) or None
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(processes, context, threadpool_limits, (1,)) as pool:

@@ -9,7 +9,7 @@ from benchmarks.simulations import friedman
 from dme_core.models.convergence import diagnose
 from dme_core.models.sampling import compile_kernels
 
-# SoftBart 1.0.3 in dbarts sweeps of as many rows: for an effective draw, and for a sweep of its own.
+# SoftBart 1.0.3 in dbarts sweeps of as many rows: for an effective draw, and for its own sweep.
 SOFTBART = {1_000: (2_050, 8.8), 8_000: (456, 9.0)}
 SEEDS = range(1, 7)
 

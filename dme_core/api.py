@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dme_core.errors import InputError
-from dme_core.models.classical import Classical, classical_fit
+from dme_core.models.binary import class_name
 from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Watcher
 from dme_core.models.sampling import sample
@@ -52,16 +52,11 @@ class Fit(Posterior):
         ends = posterior_interval(self, new, level)
         return pd.DataFrame(ends, index=index, columns=["mean", "lower", "upper"])
 
-    @cached_property
-    def classical(self) -> Classical:
-        """The anchor alone, by least squares."""
-        return classical_fit(self.data, self.response)
-
-    def project(self, terms: str | None = None) -> Projection:
+    def project(self, terms: str | None = None, method: str = "kl") -> Projection:
         """Summarise the fit by the anchor, or by `terms` such as "s(age) + region"."""
         if not isinstance(terms, str | None):
             raise InputError(f'terms must be text, such as "s(age) + region"; it is {terms!r}.')
-        return self._projections.get(terms, lambda: project(self, terms))
+        return self._projections.get((terms, str(method)), lambda: project(self, terms, method))
 
     @cached_property
     def _projections(self) -> Recent[Projection]:
@@ -78,8 +73,8 @@ class Fit(Posterior):
             f"Family {settings.family}, expansion {settings.expansion}, seed {settings.seed}.\n"
             f"Rows: {used:,} used, {self.data.rows_read - used:,} dropped. "
             f"Chains: {chains}, of {draws:,} draws each, in {self.seconds:.1f} s.\n"
-            f"{self.convergence_note}\n"
-            "See .project() for the summary R² and the coefficients."
+            + "".join(f"{note}\n" for note in (*self.notes, self.convergence_note))
+            + "See .project() for the summary R² and the coefficients."
         )
 
 
@@ -92,10 +87,18 @@ def fit(
     predictors: str | Iterable[str] | None = None,
     trees: int | None = None,
     k: float | None = None,
+    kernel: str = Settings.kernel,
+    orthogonal: bool = Settings.orthogonal,
+    rho: float | None = None,
+    gp_sd: float | None = None,
+    gp_prior: str = Settings.gp_prior,
+    rank: int | None = None,
     coefficient_sd: float | None = None,
     alpha: float = Settings.alpha,
     offset: str | ArrayLike | None = None,
     weights: str | ArrayLike | None = None,
+    trials: str | ArrayLike | None = None,
+    event: object = None,
     chains: int = Settings.chains,
     warmup: int | None = None,
     draws: int | None = None,
@@ -106,9 +109,10 @@ def fit(
 ) -> Fit:
     """Fit the regression `formula` plus a flexible expansion that is shrunk toward zero.
 
-    `predictors` are the columns that the expansion sees (default: the formula's). `offset` and
-    `weights` each take a column's name, or one number a row. Without `draws`, the chains run until
-    they converge. `progress` is called with each `Progress`, and may raise `Cancelled`.
+    `predictors` are the columns that the expansion sees (default: the formula's). `offset`,
+    `weights` and `trials` each take a column's name, or one number a row. Without `draws`, the
+    chains run until they converge. `progress` is called with each `Progress`, and may raise
+    `Cancelled`. docs/api.md explains the rest.
     """
     _refuse_unknown(unknown)
     if not isinstance(formula, str):
@@ -117,16 +121,25 @@ def fit(
         )
     table, offset = _as_column(_checked_table(table), offset, "offset")
     table, weights = _as_column(table, weights, "weights")
+    table, trials = _as_column(table, trials, "trials")
     settings = Settings(
         family=family,
         expansion=expansion,
         predictors=_as_names(predictors),
         trees=trees,
         k=k,
+        kernel=kernel,
+        orthogonal=orthogonal,
+        rho=rho,
+        gp_sd=gp_sd,
+        gp_prior=gp_prior,
+        rank=rank,
         coefficient_sd=coefficient_sd,
         alpha=alpha,
         offset=offset,
         weights=weights,
+        trials=trials,
+        event=None if event is None else class_name(event),
         chains=chains,
         warmup=warmup,
         draws=draws,

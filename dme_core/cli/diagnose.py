@@ -11,12 +11,12 @@ from dme_core import api
 from dme_core.cli.flags import FIT, given
 from dme_core.cli.running import progress_line, read_file
 from dme_core.cli.text import diagnosis_text
+from dme_core.models.sampling import checked_inputs
 from dme_core.models.settings import Settings
 from dme_core.summaries.projection import Projection
 from dme_core.summaries.residual_tree import MAX_LEAVES, MIN_SHARE, check_tree_size
 from dme_core.summaries.summary_terms import summary_design
 from dme_core.tables import Reading
-from dme_core.terms import prepare
 
 
 def run(arguments: argparse.Namespace) -> str:
@@ -30,10 +30,7 @@ def run(arguments: argparse.Namespace) -> str:
     check_tree_size(*tree_size)
     reading = read_file(arguments)
     if arguments.summary is not None:
-        extra = [name for name in (settings.weights, settings.offset) if name is not None]
-        data = prepare(
-            arguments.formula, reading.table, predictors=settings.predictors, extra=extra
-        )
+        data, _ = checked_inputs(arguments.formula, reading.table, settings)
         summary_design(data, arguments.summary)
 
     with progress_line() as progress, warnings.catch_warnings():

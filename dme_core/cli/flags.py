@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from dme_core.models.settings import EXPANSIONS, FAMILIES, Settings
+from dme_core.models.settings import EXPANSIONS, FAMILIES, GP_PRIORS, KERNELS, Settings
 
 
 class Flag(NamedTuple):
@@ -44,10 +44,18 @@ FIT = {
     "predictors": Flag("COLUMN", "what the expansion sees (default: the formula's)", gather=tuple),
     "trees": Flag("N", "the number of trees", int),
     "k": Flag("K", "fix the trees' leaf scale, which is otherwise learned", float),
+    "kernel": Flag("NAME", f"of a Gaussian process: {', '.join(KERNELS)} (default: the first)"),
+    "orthogonal": Flag("yes|no", "keep the process clear of the anchor (default: yes)", yes_or_no),
+    "rho": Flag("RHO", "fix how fast the process's correlation falls with distance", float),
+    "gp_sd": Flag("SD", "the SD of fixed_gp, in the predictor's units", float),
+    "gp_prior": Flag("NAME", f"on the process's settings: {', '.join(GP_PRIORS)}"),
+    "rank": Flag("N", "of the process's low-rank form (default: exact for a small table)", int),
     "coefficient_sd": Flag("SD", "a normal prior on the standardised anchor", float),
     "alpha": Flag("POWER", "the likelihood's power, above 0 and at most 1 (default: 1)", float),
     "offset": Flag("COLUMN", "added to the predictor with a coefficient of 1"),
     "weights": Flag("COLUMN", "each row's precision, as in weighted least squares"),
+    "trials": Flag("COLUMN", "the number of trials, where the outcome counts successes"),
+    "event": Flag("CLASS", "the class of a binary outcome to model (default: yes, or the later)"),
     "chains": Flag("N", f"the number of chains (default: {Settings.chains})", int),
     "warmup": Flag("N", "sweeps to discard from each chain", int),
     "draws": Flag("N", "draws to keep from each chain (default: until converged)", int),

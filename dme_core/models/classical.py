@@ -1,35 +1,71 @@
-"""The anchor alone, by least squares: what the analyst would otherwise have reported."""
+"""The anchor alone, by maximum likelihood: what the analyst would otherwise have reported."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from dme_core.arrays import Floats
+from dme_core.models.links import Link
 from dme_core.models.projectors import LeastSquares
 from dme_core.models.response import Response
+from dme_core.models.scoring import Scoring
 from dme_core.terms import ModelData
 
 
 @dataclass(frozen=True, eq=False)
 class Classical:
-    coefficients: pd.DataFrame  # by name: estimate, se, and the 95% t interval as lower and upper
-    sigma: float  # the residual standard deviation of a row of weight 1
-    fitted: Floats  # offset included
-    degrees_of_freedom: int
+    coefficients: pd.DataFrame  # by name: estimate, se, and the 95% interval as lower and upper
+    sigma: float  # the residual standard deviation of a row of weight 1; 1 for a binary outcome
+    fitted: Floats  # on the outcome's scale, offset included
+    degrees_of_freedom: float  # of the t intervals; infinite for a binary outcome
+    separated: tuple[str, ...] = ()  # coefficients that have no finite estimate
+
+    @property
+    def separation_note(self) -> str | None:
+        if not self.separated:
+            return None
+        shown = ", ".join(self.separated[:6]) + ", …" * (len(self.separated) > 6)
+        return (
+            f"Separation: the outcome is predicted perfectly in some rows ({shown}). The classical "
+            "estimates of these run off to infinity, and their projections owe their size to the "
+            "prior: trust the sign, not the value."
+        )
 
 
-def classical_fit(data: ModelData, response: Response) -> Classical:
+def classical_fit(data: ModelData, response: Response, link: Link | None = None) -> Classical:
     solver = LeastSquares(data.matrix, response, data.design.intercept)
+    if link is not None:
+        return _binary_fit(data, response, link, solver)
     estimate = solver((response.values - response.offset)[None]).coefficients[0]
     fitted = data.matrix @ estimate + response.offset
     freedom = len(fitted) - len(estimate)
     sigma = float(np.sqrt(response.weights @ (response.values - fitted) ** 2 / freedom))
     se = sigma * np.linalg.norm(solver.to_coefficients, axis=1)
+    return Classical(_table(data, estimate, se, freedom), sigma, fitted, freedom)
+
+
+def _binary_fit(data: ModelData, response: Response, link: Link, solver: LeastSquares) -> Classical:
+    values, weights, change = response.values, response.weights, solver.to_coefficients
+    basis = solver.basis / np.sqrt(weights)[:, None]
+    start = np.zeros((1, len(change)))
+    loose = Scoring(link, basis, response.offset, np.zeros_like(change), 1e-13, 1e-14)
+    fitted = loose.solve(values, weights, start)[0]
+    predictor = loose.predictor(fitted)
+    information = weights * link.slopes(predictor, values).information
+    covariance = change @ np.linalg.inv(loose.curvature(information)) @ change.T
+    # A finite estimate ignores so slight a ridge. One that is running off is held back by it.
+    held = replace(loose, ridge=1e-10).solve(values, weights, start)[0]
+    moved = np.abs(change @ (fitted - held)) > 0.02 * np.linalg.norm(change, axis=1)
+    separated = [name for name, runs in zip(data.design.names, moved, strict=True) if runs]
+    table = _table(data, change @ fitted, np.sqrt(np.diag(covariance)), np.inf)
+    return Classical(table, 1.0, link.mean(predictor), np.inf, tuple(separated))
+
+
+def _table(data: ModelData, estimate: Floats, se: Floats, freedom: float) -> pd.DataFrame:
     margin = special.stdtrit(freedom, 0.975) * se
-    coefficients = pd.DataFrame(
+    return pd.DataFrame(
         {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin},
         index=pd.Index(data.design.names, name="term"),
     )
-    return Classical(coefficients, sigma, fitted, freedom)

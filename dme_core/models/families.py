@@ -5,7 +5,11 @@ import pandas as pd
 
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
-from dme_core.models.projectors import LeastSquares, Projector
+from dme_core.models.anchor import WorkingRegression, binary_regression, gaussian_regression
+from dme_core.models.binary import read_binary
+from dme_core.models.links import Link, Logit, Probit
+from dme_core.models.pooling import Pooled
+from dme_core.models.projectors import KullbackLeibler, LeastSquares, Projector
 from dme_core.models.response import Response, numbers
 from dme_core.models.settings import Settings
 from dme_core.terms import ModelData
@@ -14,10 +18,17 @@ from dme_core.terms import ModelData
 class Family:
     """The Gaussian family; the others override what differs."""
 
+    link: Link | None = None  # None where the predictor is the mean itself
+
     def response(self, data: ModelData, settings: Settings) -> Response:
         name = data.formula.outcome
         if isinstance(data.outcome, pd.DataFrame):
             raise InputError(f"The outcome {name} counts successes: choose a binary family.")
+        if not pd.api.types.is_numeric_dtype(data.outcome) and data.outcome.nunique() == 2:
+            raise InputError(
+                f"The outcome {name!r} must hold numbers, but it has two classes, such as "
+                f"{str(data.outcome.iloc[0])!r}. Choose the logistic or the probit family."
+            )
         values = numbers(data.outcome, f"The outcome {name!r}")
         if np.ptp(values) == 0:
             raise InputError(f"The outcome {name!r} is constant: it is {values[0]:g} in every row.")
@@ -32,9 +43,53 @@ class Family:
     ) -> Projector:
         return LeastSquares(matrix, response, intercept, penalty)
 
+    def information(self, predictor: Floats) -> Floats:
+        """What a row of weight one tells about its predictor, at unit dispersion."""
+        return np.ones_like(predictor)
+
+    def regression(self, data: ModelData, pooled: Pooled, settings: Settings) -> WorkingRegression:
+        return gaussian_regression(data, pooled, settings)
+
+
+class Binary(Family):
+    link: Link
+
+    def __init__(self, link: Link) -> None:
+        self.link = link
+
+    def response(self, data: ModelData, settings: Settings) -> Response:
+        shares, trials, event = read_binary(data, settings)
+        weights = trials * weights_of(data, settings)
+        if isinstance(self.link, Probit) and (weights != np.round(weights)).any():
+            raise InputError(
+                f"Probit needs whole-number weights, and {settings.weights!r} has fractions. "
+                "The logistic family takes any."
+            )
+        return Response(shares, weights, offset_of(data.table, data, settings), event)
+
+    def mean(self, predictor: Floats) -> Floats:
+        return self.link.mean(predictor)
+
+    def projector(
+        self, matrix: Floats, response: Response, intercept: bool, penalty: Floats | None = None
+    ) -> Projector:
+        return KullbackLeibler(self.link, matrix, response, intercept, penalty)
+
+    def information(self, predictor: Floats) -> Floats:
+        return self.link.slopes(predictor, np.zeros(1)).information
+
+    def regression(self, data: ModelData, pooled: Pooled, settings: Settings) -> WorkingRegression:
+        return binary_regression(data, pooled, settings, self.link)
+
 
 def family_named(name: str) -> Family:
-    return {"gaussian": Family()}[name]
+    links = {"logistic": Logit(), "probit": Probit()}
+    return Binary(links[name]) if name in links else Family()
+
+
+def proposed_family(outcome: pd.Series | pd.DataFrame) -> str:
+    """The family that an outcome most likely calls for."""
+    return "logistic" if isinstance(outcome, pd.DataFrame) or outcome.nunique() == 2 else "gaussian"
 
 
 def weights_of(data: ModelData, settings: Settings) -> Floats:

@@ -1,7 +1,7 @@
 """The seam: what every sampler yields and every summary reads."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dme_core.arrays import Floats
+from dme_core.models.classical import Classical, classical_fit
 from dme_core.models.convergence import MAX_RHAT, MIN_ESS, convergence_table
 from dme_core.models.families import Family, family_named, offset_of
 from dme_core.models.response import Response
@@ -48,6 +49,7 @@ class Posterior:
     anchor_coefficients: Floats  # (chains, draws, columns)
     sweeps: int  # of each chain, warm-up included
     seconds: float
+    sampler_notes: tuple[str, ...] = ()
 
     @property
     def family(self) -> Family:
@@ -57,6 +59,19 @@ class Posterior:
     def shape(self) -> tuple[int, int]:
         """Chains, and draws in each."""
         return self.anchor_r2.shape[0], self.anchor_r2.shape[1]
+
+    @property
+    def expansion_probability(self) -> float | None:
+        """P(r ≠ 0 | data) where the prior has an atom at zero, and otherwise None."""
+        probability = self.traces.get("expansion_probability")
+        return None if probability is None else float(probability.mean())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What whoever reads this fit should know, in plain sentences."""
+        event = self.response.event and f"The event is {self.response.event}."
+        separation = event and self.classical.separation_note
+        return tuple(filter(None, (event, separation, *self.sampler_notes)))
 
     @property
     def watched(self) -> dict[str, Floats]:
@@ -129,8 +144,43 @@ class Posterior:
         """The posterior mean of the predictor in each fitted row."""
         return sum(block.sum(axis=0) for block in self.draw_blocks()) / self.anchor_r2.size
 
+    @cached_property
+    def mean_outcome(self) -> Floats:
+        """The posterior mean on the outcome's scale, offset included, in each fitted row."""
+        if self.family.link is None:
+            return self.mean_predictor + self.response.offset
+        return average_mean(self.family, self.draw_blocks(), self.response.offset)
+
+    @property
+    def central_predictor(self) -> Floats:
+        """The predictor that gives `mean_outcome`: what an overall summary is fitted to."""
+        if self.family.link is None:
+            return self.mean_predictor
+        inside = np.clip(self.mean_outcome, 1e-15, 1 - 1e-15)
+        return self.family.link.inverse(inside) - self.response.offset
+
+    @property
+    def informed_response(self) -> Response:
+        """With weights under which least squares approximates the family's own projection."""
+        information = self.family.information(self.central_predictor + self.response.offset)
+        return replace(self.response, weights=self.response.weights * np.maximum(information, 1e-9))
+
+    @cached_property
+    def classical(self) -> Classical:
+        """The anchor alone, by least squares or maximum likelihood."""
+        return classical_fit(self.data, self.response, self.family.link)
+
     def offset_at(self, table: pd.DataFrame | None = None) -> Floats:
         return self.response.offset if table is None else offset_of(table, self.data, self.settings)
+
+
+def average_mean(family: Family, blocks: Iterable[Floats], offset: Floats) -> Floats:
+    """The outcome's mean in each row, averaged over blocks (draws, rows) of the predictor."""
+    total, draws = np.zeros(len(offset)), 0
+    for block in blocks:
+        total += family.mean(block + offset).sum(axis=0)
+        draws += len(block)
+    return total / draws
 
 
 def watched_draws(r2: Floats, coefficients: Floats, names: tuple[str, ...]) -> dict[str, Floats]:

@@ -6,7 +6,12 @@ import numpy as np
 from scipy import linalg
 
 from dme_core.arrays import Floats
+from dme_core.models.links import Link
 from dme_core.models.response import Response
+from dme_core.models.scoring import Scoring
+
+# Each projected coefficient is found to about a ten-thousandth of its standard error.
+_RIDGE, _TOLERANCE = 1e-9, 1e-6
 
 
 class Projected(NamedTuple):
@@ -80,3 +85,61 @@ class LeastSquares:
             coefficients[:, 0] += level
         # What is left of an exact fit is rounding, which would otherwise be plotted as a posterior.
         return Projected(coefficients, np.where(loss > rounding, loss, 0.0), total)
+
+
+class KullbackLeibler:
+    """The binary regression on `matrix` that is fitted to a draw's probabilities."""
+
+    def __init__(
+        self,
+        link: Link,
+        matrix: Floats,
+        response: Response,
+        intercept: bool,
+        penalty: Floats | None = None,
+    ) -> None:
+        self._link, self._response = link, response
+        self._linear = LeastSquares(matrix, response, intercept)
+        self._root = np.sqrt(response.weights)
+        change = self._linear.to_coefficients
+        basis = self._linear.basis / self._root[:, None]
+        smoothing = np.zeros_like(change) if penalty is None else change.T @ penalty @ change
+        self._summary = Scoring(link, basis, response.offset, smoothing, _RIDGE, _TOLERANCE)
+        self._only_constant = intercept and matrix.shape[1] == 1
+
+    def __call__(self, predictor: Floats) -> Projected:
+        link, weights = self._link, self._response.weights
+        whole = predictor + self._response.offset
+        means = link.mean(whole)
+        own = link.log_likelihood(whole, means) @ weights
+        level, flat = self._best_constant(predictor, means)
+        if self._only_constant:
+            coefficients, kept = level[:, None], flat
+        else:
+            fitted = self._summary.solve(means, weights, self._start(predictor, whole))
+            coefficients = fitted @ self._linear.to_coefficients.T
+            kept = link.log_likelihood(self._summary.predictor(fitted), means) @ weights
+        loss, total = (
+            np.where(gap > -1e-12 * own, 2 * gap, 0.0) for gap in (own - kept, own - flat)
+        )
+        return Projected(coefficients, loss, total)
+
+    def _start(self, predictor: Floats, whole: Floats) -> Floats:
+        """Least squares weighted by the information, which is the projection to first order."""
+        summary, weights = self._summary, self._response.weights
+        information = self._link.slopes(whole.mean(axis=0), np.zeros(1)).information
+        information = weights * np.maximum(information, 1e-4)
+        scores = predictor @ (summary.basis * information[:, None])
+        return np.linalg.solve(summary.curvature(information), scores.T).T
+
+    def _best_constant(self, predictor: Floats, means: Floats) -> tuple[Floats, Floats]:
+        """For each draw: the intercept of the model with nothing else, and its log-likelihood."""
+        link, weights, offset = self._link, self._response.weights, self._response.offset
+        shares = weights / weights.sum()
+        if not offset.any():
+            rate = np.clip(means @ shares, 1e-300, 1 - 1e-16)
+            level = link.inverse(rate)
+            return level, weights.sum() * link.log_likelihood(level, rate)
+        constant = Scoring(link, np.ones((len(offset), 1)), offset, np.zeros((1, 1)))
+        fitted = constant.solve(means, weights, (predictor @ shares)[:, None])
+        return fitted[:, 0], link.log_likelihood(constant.predictor(fitted), means) @ weights

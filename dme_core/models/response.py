@@ -11,11 +11,15 @@ from dme_core.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """One entry a row. Weights are ones, and offsets zeros, where the user gave none."""
+    """One entry a row. Weights are ones, and offsets zeros, where the user gave none.
+
+    A binary outcome's values are shares of events, and its weights include the trials.
+    """
 
     values: Floats
     weights: Floats
     offset: Floats
+    event: str | None = None  # what a binary outcome counts, such as "switch = yes"
 
 
 def numbers(column: pd.Series, role: str) -> Floats:

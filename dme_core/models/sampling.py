@@ -3,21 +3,25 @@
 import secrets
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
-from dme_core.models.anchor import gaussian_regression
 from dme_core.models.families import family_named
+from dme_core.models.pooling import Pooled, pool
 from dme_core.models.posterior import BLOCK_SIZE, MIN_BLOCK_DRAWS, Posterior, watched_draws
 from dme_core.models.progress import Progress, Watcher
 from dme_core.models.projectors import Projector
+from dme_core.models.response import Response
 from dme_core.models.runner import Chain, Draws, Plan, Run
-from dme_core.models.settings import Settings
+from dme_core.models.sampler import Sampler
+from dme_core.models.settings import GP_EXPANSIONS, Settings
 from dme_core.models.threads import single_threaded_blas
-from dme_core.models.trees.chain import TreeModel
+from dme_core.models.trees.chain import TreeChain
+from dme_core.models.trees.model import TreeModel
 from dme_core.terms import ModelData, prepare
 
 _WARMUP = 200
@@ -55,19 +59,17 @@ def sample(
     started = time.perf_counter()
     if settings.seed is None:
         settings = replace(settings, seed=secrets.randbelow(10**9))
-    extra = [name for name in (settings.weights, settings.offset) if name is not None]
-    data = prepare(formula, table, predictors=settings.predictors, extra=extra)
+    data, response = checked_inputs(formula, table, settings)
     family = family_named(settings.family)
-    response = family.response(data, settings)
-    _check_expansion(data, settings)
     with single_threaded_blas():
-        model = TreeModel.of(data, gaussian_regression(data, response, settings), settings)
-        projector = family.projector(data.matrix, response, data.design.intercept)
-    rows = len(data.table)
+        pooled = pool(data, response, merge=settings.family != "density")
+        sampler = _sampler(data, pooled, settings)
+        projector = family.projector(pooled.matrix, pooled.response, data.design.intercept)
+    rows, offset = len(pooled.matrix), pooled.response.offset
     shown = np.random.default_rng(0).permutation(rows)[: _SHOWN_ROWS if progress else 0]
-    exact = data.matrix if settings.expansion == "none" else None
+    exact = pooled.matrix if settings.expansion == "none" else None
     chains = [
-        _Projecting(model.chain(rng), projector, shown, exact)
+        _Projecting(sampler.chain(rng), projector, shown, exact)
         for rng in np.random.default_rng(settings.seed).spawn(settings.chains)
     ]
 
@@ -77,18 +79,18 @@ def sample(
     def report(snapshot: Progress, run: Run) -> None:
         if draws := run.stacked(["anchor_r2", "anchor_coefficients"]):
             full = np.mean([chain.recent for chain in chains], axis=0)
-            projected = data.matrix[shown] @ draws["anchor_coefficients"].mean(axis=(0, 1))
+            projected = pooled.matrix[shown] @ draws["anchor_coefficients"].mean(axis=(0, 1))
             snapshot = replace(
                 snapshot,
                 r2_draws=draws["anchor_r2"],
-                full=family.mean(full + response.offset[shown]),
-                projected=family.mean(projected + response.offset[shown]),
+                full=family.mean(full + offset[shown]),
+                projected=family.mean(projected + offset[shown]),
             )
         if progress:
             progress(snapshot)
 
     run = Run(
-        chains, _plan(settings, model.sweep_cost, rows), watched, report if progress else None
+        chains, _plan(settings, sampler.sweep_cost, rows), watched, report if progress else None
     )
     draws = run.finish()
     return Posterior(
@@ -96,20 +98,42 @@ def sample(
         response=response,
         settings=settings,
         raw_coefficients=draws.pop("raw_coefficients"),
-        expansion=model.freeze(list(draws.pop("state").ravel())),
+        expansion=sampler.freeze(list(draws.pop("state").ravel())),
         anchor_r2=draws.pop("anchor_r2"),
         anchor_coefficients=draws.pop("anchor_coefficients"),
         traces=draws,
         sweeps=run.sweeps,
         seconds=time.perf_counter() - started,
+        sampler_notes=sampler.notes,
     )
 
 
-def _check_expansion(data: ModelData, settings: Settings) -> None:
+def checked_inputs(
+    formula: str, table: pd.DataFrame, settings: Settings
+) -> tuple[ModelData, Response]:
+    """Everything that can be refused before the wait for a fit."""
+    data = prepare(formula, table, predictors=settings.predictors, extra=settings.columns)
+    response = family_named(settings.family).response(data, settings)
     if settings.expansion != "none" and not data.predictors.names:
         raise InputError(
             "The expansion has no predictor that varies. Put one in the formula or in `predictors`."
         )
+    return data, response
+
+
+def _sampler(data: ModelData, pooled: Pooled, settings: Settings) -> Sampler:
+    # A sampler is imported when it is wanted, so that no fit waits for the others' libraries.
+    if settings.family == "density":
+        from dme_core.models.density.chain import density_sampler
+
+        return density_sampler(data, pooled, settings)
+    regression = family_named(settings.family).regression(data, pooled, settings)
+    if settings.expansion in GP_EXPANSIONS:
+        from dme_core.models.gp.chain import gp_sampler
+
+        return gp_sampler(data, pooled, regression, settings)
+    model = TreeModel.of(data, pooled, regression, settings)
+    return Sampler(partial(TreeChain, model), model.freeze, model.sweep_cost)
 
 
 def _plan(settings: Settings, sweep_cost: float, rows: int) -> Plan:

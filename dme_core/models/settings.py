@@ -5,15 +5,54 @@ from numbers import Integral, Real
 
 from dme_core.errors import InputError
 
-FAMILIES = {"gaussian": "Linear regression, for a numeric outcome."}
+FAMILIES = {
+    "gaussian": "Linear regression, for a numeric outcome.",
+    "logistic": "Logistic regression, for a yes-or-no outcome. It gives odds ratios.",
+    "probit": "Probit regression, for a yes-or-no outcome, on the normal curve's scale.",
+    "density": "Linear regression whose whole distribution is checked: skew, peaks and spread.",
+}
+BINARY_FAMILIES = ("logistic", "probit")
 EXPANSIONS = {
     "soft_trees": "Soft trees: smooth curves and interactions. The usual choice.",
     "trees": "Hard trees: steps and sharp subgroups.",
+    "gp": "Gaussian process: a smooth surface, shrunk toward zero.",
+    "spike_gp": "Spike-and-GP: also gives the probability that the anchor is not exact.",
+    "fixed_gp": "Gaussian process that is not shrunk: only its projection is meant to be read.",
     "none": "No expansion: the anchor alone, which checks nothing.",
+}
+TREE_EXPANSIONS = ("soft_trees", "trees")
+GP_EXPANSIONS = ("gp", "spike_gp", "fixed_gp")
+KERNELS = {
+    "squared_exponential": "Squared exponential: very smooth.",
+    "matern52": "Matérn 5/2: smooth, with room for bends.",
+    "matern32": "Matérn 3/2: allows kinks.",
+    "laplace": "Laplace: rough.",
+}
+GP_PRIORS = {
+    "scaled": "Scaled to the outcome and to the number of predictors.",
+    "paper": "The paper's inverse-gamma priors, in the table's own units.",
+}
+CHOICES = {"family": FAMILIES, "expansion": EXPANSIONS, "kernel": KERNELS, "gp_prior": GP_PRIORS}
+# The settings that only some families or expansions take: which of the two, and its values.
+APPLIES = {
+    "trials": ("family", BINARY_FAMILIES),
+    "event": ("family", BINARY_FAMILIES),
+    "alpha": ("family", ("gaussian", "logistic")),
+    "trees": ("expansion", TREE_EXPANSIONS),
+    "k": ("expansion", TREE_EXPANSIONS),
+    "kernel": ("expansion", GP_EXPANSIONS),
+    "orthogonal": ("expansion", GP_EXPANSIONS),
+    "rho": ("expansion", GP_EXPANSIONS),
+    "rank": ("expansion", GP_EXPANSIONS),
+    "gp_sd": ("expansion", ("fixed_gp",)),
+    "gp_prior": ("expansion", ("gp", "spike_gp")),
+    "weights": ("family", ("gaussian", *BINARY_FAMILIES)),
+    "coefficient_sd": ("family", ("gaussian", *BINARY_FAMILIES)),
 }
 # The smallest and largest value of each whole-number setting.
 COUNT_LIMITS = {
     "trees": (1, 2_000),
+    "rank": (4, 4_000),
     "chains": (1, 64),
     "warmup": (0, 1_000_000),
     "draws": (4, 100_000),
@@ -31,10 +70,18 @@ class Settings:
     predictors: tuple[str, ...] | None = None
     trees: int | None = None
     k: float | None = None  # fixes the trees' leaf scale, which is otherwise learned
+    kernel: str = "squared_exponential"
+    orthogonal: bool = True
+    rho: float | None = None  # fixes the kernel's inverse squared length
+    gp_sd: float | None = None
+    gp_prior: str = "scaled"
+    rank: int | None = None
     coefficient_sd: float | None = None  # a normal prior on the standardised anchor
     alpha: float = 1.0
     offset: str | None = None
     weights: str | None = None
+    trials: str | None = None  # the outcome then counts successes
+    event: str | None = None  # the class whose probability is modelled
     chains: int = 4
     warmup: int | None = None
     draws: int | None = None
@@ -42,15 +89,40 @@ class Settings:
     seed: int | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in (("family", FAMILIES), ("expansion", EXPANSIONS)):
+        for name, choices in CHOICES.items():
             check_choice(name, getattr(self, name), list(choices))
+        check_choice("orthogonal", str(self.orthogonal), ["True", "False"])
+        if self.expansion not in expansions_for(self.family):
+            raise InputError(
+                f"The {self.family} family takes the expansion "
+                f"{' or '.join(expansions_for(self.family))}, not {self.expansion!r}."
+            )
         for name, (low, high) in COUNT_LIMITS.items():
             if getattr(self, name) is not None or name == "chains":
                 check_count(name, getattr(self, name), low, high)
-        for name in ("k", "coefficient_sd"):
+        for name in ("k", "rho", "gp_sd", "coefficient_sd"):
             if getattr(self, name) is not None:
-                check_positive(name, getattr(self, name), 1e6)
+                check_positive(name, getattr(self, name), 1e12)
         check_positive("alpha", self.alpha, 1)
+        for name, (choice, values) in APPLIES.items():
+            if getattr(self, name) != getattr(Settings, name) and not self.takes(name):
+                raise InputError(
+                    f"{name} does not apply to the {choice} {getattr(self, choice)!r}, only to "
+                    f"{' and '.join(values)}."
+                )
+
+    def takes(self, name: str) -> bool:
+        """Whether the setting `name` means anything for this family and expansion."""
+        return name not in APPLIES or getattr(self, APPLIES[name][0]) in APPLIES[name][1]
+
+    @property
+    def columns(self) -> list[str]:
+        """The table's columns that the settings name, besides the predictors."""
+        return [name for name in (self.weights, self.offset, self.trials) if name is not None]
+
+
+def expansions_for(family: str) -> tuple[str, ...]:
+    return TREE_EXPANSIONS if family == "density" else tuple(EXPANSIONS)
 
 
 def check_choice(name: str, value: object, choices: list[str]) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from dme_core.arrays import Floats
-from dme_core.models.classical import classical_fit
-from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior
+from dme_core.errors import InputError
+from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior, average_mean
+from dme_core.models.projectors import LeastSquares
+from dme_core.models.settings import check_choice
 from dme_core.summaries.intervals import describe, interval
-from dme_core.summaries.prediction import average_mean, has_identity_link, posterior_mean
 from dme_core.summaries.recent import Recent
 from dme_core.summaries.residual_tree import (
     MAX_LEAVES,
@@ -61,8 +62,18 @@ class Projection:
     @property
     def comparison(self) -> pd.DataFrame:
         """`coefficients`, then classical_estimate, _se, _lower and _upper: NaN off the anchor."""
-        classical = classical_fit(self.posterior.data, self.posterior.response).coefficients
+        classical = self.posterior.classical.coefficients
         return self.coefficients.join(classical.add_prefix("classical_"))
+
+    @property
+    def odds_ratios(self) -> pd.DataFrame:
+        """For a logistic anchor, by name: the median, lower, upper, and the classical three."""
+        if self.posterior.settings.family != "logistic":
+            raise InputError("Odds ratios need the logistic family.")
+        ends = ["lower", "upper", "classical_estimate", "classical_lower", "classical_upper"]
+        logarithms = self.comparison[ends]
+        logarithms.insert(0, "odds_ratio", np.median(self.coefficient_draws, axis=(0, 1)))
+        return np.exp(logarithms.iloc[int(self.design.intercept) :].clip(upper=700))
 
     def residual_tree(
         self, max_leaves: int = MAX_LEAVES, min_share: float = MIN_SHARE
@@ -104,16 +115,24 @@ class Projection:
         )
 
 
-def project(posterior: Posterior, terms: str | None = None) -> Projection:
-    """Project on the anchor, or on `terms`: a formula, or its right side."""
+def project(posterior: Posterior, terms: str | None = None, method: str = "kl") -> Projection:
+    """Project on the anchor, or on `terms`: a formula, or its right side.
+
+    The "information" method replaces the Kullback-Leibler divergence by its quadratic
+    approximation. For a Gaussian outcome the two are the same.
+    """
+    check_choice("method", method, ["kl", "information"])
     data, family = posterior.data, posterior.family
     if terms is None:
         design, matrix, penalty = data.design, data.matrix, None
     else:
         design, matrix = summary_design(data, terms)
         penalty = choose_penalty(posterior, design, matrix)
-    projector = family.projector(matrix, posterior.response, design.intercept, penalty)
-    if terms is None:
+    if method == "kl":
+        projector = family.projector(matrix, posterior.response, design.intercept, penalty)
+    else:
+        projector = LeastSquares(matrix, posterior.informed_response, design.intercept, penalty)
+    if terms is None and method == "kl":
         r2_draws, coefficient_draws = posterior.anchor_r2, posterior.anchor_coefficients
     else:
         parts = [projector(block) for block in posterior.draw_blocks()]
@@ -121,8 +140,8 @@ def project(posterior: Posterior, terms: str | None = None) -> Projection:
         coefficient_draws = np.concatenate([part.coefficients for part in parts]).reshape(
             *posterior.shape, -1
         )
-    overall = projector(posterior.mean_predictor[None])
-    full = posterior_mean(posterior)
+    overall = projector(posterior.central_predictor[None])
+    full = posterior.mean_outcome
     # An exact summary differs from the fit by rounding alone, which is no misfit.
     projected = _projected_mean(posterior, matrix, coefficient_draws) if overall.loss[0] else full
     r2 = float(overall.r2[0])
@@ -131,7 +150,7 @@ def project(posterior: Posterior, terms: str | None = None) -> Projection:
 
 def _projected_mean(posterior: Posterior, matrix: Floats, coefficient_draws: Floats) -> Floats:
     draws = coefficient_draws.reshape(-1, matrix.shape[1])
-    if has_identity_link(posterior.family):
+    if posterior.family.link is None:
         draws = draws.mean(axis=0, keepdims=True)
     starts = range(0, len(draws), MIN_BLOCK_DRAWS)
     blocks = (draws[start : start + MIN_BLOCK_DRAWS] @ matrix.T for start in starts)

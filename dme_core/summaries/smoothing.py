@@ -22,12 +22,13 @@ def choose_penalty(posterior: Posterior, design: Design, matrix: Floats) -> Floa
             raise _too_large(columns, rows, allowed)
         return None
 
-    unpenalised = LeastSquares(matrix, posterior.response, design.intercept)
+    response = posterior.informed_response
+    unpenalised = LeastSquares(matrix, response, design.intercept)
     change = unpenalised.to_coefficients
     # In this basis, a strength s shrinks each coordinate by 1 / (1 + s * roughness).
     roughness, rotation = np.linalg.eigh(change.T @ design.penalty @ change)
     roughness[roughness < 1e-13 * roughness[-1]] = 0
-    mean, weights = posterior.mean_predictor, posterior.response.weights
+    mean, weights = posterior.central_predictor, response.weights
     target = np.sqrt(weights) * (mean - design.intercept * np.average(mean, weights=weights))
     scores = target @ unpenalised.basis
     outside = np.sum((target - unpenalised.basis @ scores) ** 2)

@@ -30,10 +30,18 @@ def integrate_gaussian(system: Floats, size: int) -> float:
 
 
 @kernel()
-def draw_gaussian(system: Floats, size: int, rng: np.random.Generator) -> None:
-    """After `integrate_gaussian`, replace row `size` by a draw from N(A⁻¹b, A⁻¹)."""
+def back_substitute(system: Floats, size: int) -> None:
+    """Replace row `size` by L⁻ᵀ times it, where L is the lower triangle of the rows above."""
     for row in range(size - 1, -1, -1):
-        value = system[size, row] + rng.standard_normal()
+        value = system[size, row]
         for later in range(row + 1, size):
             value -= system[later, row] * system[size, later]
         system[size, row] = value / system[row, row]
+
+
+@kernel()
+def draw_gaussian(system: Floats, size: int, rng: np.random.Generator) -> None:
+    """After `integrate_gaussian`, replace row `size` by a draw from N(A⁻¹b, A⁻¹)."""
+    for row in range(size):
+        system[size, row] += rng.standard_normal()
+    back_substitute(system, size)

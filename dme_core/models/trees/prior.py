@@ -24,8 +24,9 @@ class TreePrior(NamedTuple):
 
 # What is sampled besides trees and coefficients. The forest's variance at a point is scale².
 HYPER = np.dtype([("sigma", np.float64), ("scale", np.float64), ("concentration", np.float64)])
-# The response has variance one. Far beyond that, wide gates would only be cancelling one another.
-MIN_SCALE, MAX_SCALE = 1e-6, 3.0
+# The scale's prior ends at this many times its own scale, where wide gates would only be
+# cancelling one another.
+MIN_SCALE, MAX_SCALE = 1e-5, 30.0
 
 
 def growth_odds(base: float = 0.95, power: float = 2.0, max_depth: int = MAX_DEPTH) -> Floats:
@@ -115,7 +116,7 @@ class ScaleLikelihood(NamedTuple):
 @kernel()
 def _log_scale_density(log_scale: float, prior_scale: float, shape: ScaleLikelihood) -> float:
     scale = np.exp(log_scale)
-    if not MIN_SCALE < scale < MAX_SCALE:
+    if not MIN_SCALE < scale / prior_scale < MAX_SCALE:
         return -np.inf
     return (
         (1 - shape.power) * log_scale

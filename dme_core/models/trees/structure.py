@@ -98,7 +98,7 @@ def remove_split(tree: Record, node: int) -> None:
 
 @kernel(inline=True)
 def step_at(tree: Record, node: int) -> float:
-    """What going right at a split adds. A tree is its root's value plus the steps that a row takes."""
+    """What going right at a split adds to the root's value."""
     return tree.value[2 * node + 1] - tree.value[2 * node]
 
 

@@ -6,6 +6,8 @@ import numpy as np
 
 from dme_core.arrays import Array, Floats
 from dme_core.models.compiled import kernel
+from dme_core.models.numerics.cholesky import back_substitute
+from dme_core.models.numerics.latents import LOGISTIC, NO_LATENTS
 from dme_core.models.numerics.noise import NoisePrior, draw_sigma
 from dme_core.models.numerics.vectors import add_scaled, dot, multiply
 from dme_core.models.trees.collapsed import MAX_COLLAPSED, Collapsed, update_collapsed
@@ -18,6 +20,7 @@ from dme_core.models.trees.prior import (
     draw_scale,
     update_concentration,
 )
+from dme_core.models.trees.reweighting import Working, read_predictor, redraw_response
 from dme_core.models.trees.rows import Rows
 from dme_core.models.trees.structure import list_leaves
 
@@ -26,14 +29,15 @@ class Model(NamedTuple):
     prior: TreePrior
     noise: NoisePrior
     rows: Rows
-    shift: Floats  # what has been added to the coefficients of `rows.anchor`
+    working: Working
+    shift: Floats  # the coefficients of the regression's basis
     scores: Floats  # scratch, as long as the anchor has columns
 
 
 class Kept(NamedTuple):
     """Where the kept draws are written."""
 
-    residuals: Array  # (draws, rows)
+    predictors: Array  # (draws, rows)
     shifts: Floats  # (draws, columns)
     hypers: Array  # of HYPER
     words: Array
@@ -79,6 +83,20 @@ def _stretch_forest(
 
 
 @kernel()
+def _move_anchor(model: Model, count: int) -> None:
+    """Add the changes in the triangle's spare row to the first `count` orthonormal coefficients."""
+    rows, triangle = model.rows, model.working.triangle
+    changes = triangle[len(rows.anchor)]
+    changes[count:] = 0
+    for column in range(count):
+        add_scaled(rows.residual, -changes[column], rows.anchor[column])
+    if model.working.latents.kind == LOGISTIC:
+        back_substitute(triangle, len(rows.anchor))
+    for column in range(count):
+        model.shift[column] += changes[column]
+
+
+@kernel()
 def _recentre(model: Model, scores: Floats, sigma: float) -> None:
     """Take the anchor's part out of the residual, once rounding in it could rival the noise.
 
@@ -90,8 +108,8 @@ def _recentre(model: Model, scores: Floats, sigma: float) -> None:
     if squares < 100 * len(rows.residual) * sigma**2:
         return
     for column in range(len(scores)):
-        model.shift[column] += scores[column]
-        add_scaled(rows.residual, -scores[column], rows.anchor[column])
+        model.working.triangle[-1, column] = scores[column]
+    _move_anchor(model, len(scores))
     multiply(scores, rows.anchor[: len(scores)], rows.residual)
 
 
@@ -106,18 +124,16 @@ def _update_noise_and_anchor(
     for score in scores:
         squares -= score**2
     hyper.sigma = draw_sigma(hyper.sigma, squares, model.noise, rng)
+    changes = model.working.triangle[len(scores)]
     for column in range(len(scores)):
-        change = scores[column] + hyper.sigma * rng.standard_normal()
-        model.shift[column] += change
-        add_scaled(rows.residual, -change, rows.anchor[column])
-        scores[column] -= change
+        changes[column] = scores[column] + hyper.sigma * rng.standard_normal()
+        scores[column] -= changes[column]
+    _move_anchor(model, len(scores))
 
 
 @kernel()
 def _keep(forest: Forest, model: Model, kept: Kept, draw: int) -> None:
-    residual, source = kept.residuals[draw], model.rows.residual
-    for row in range(len(residual)):
-        residual[row] = source[row]
+    read_predictor(kept.predictors[draw], model.working, model.rows)
     for column in range(len(model.shift)):
         kept.shifts[draw, column] = model.shift[column]
     kept.hypers[draw] = forest.hyper[0]
@@ -137,11 +153,16 @@ def sweep_collapsed(
     rng: np.random.Generator,
 ) -> None:
     prior, rows = model.prior, model.rows
-    multiply(work.scores, rows.anchor, rows.residual)
+    has_latents = model.working.latents.kind != NO_LATENTS
     for sweep in range(thin * len(kept.hypers)):
+        reweighted &= sweep == 0
+        if has_latents:
+            reweighted |= redraw_response(model.working, rows, rng)
+        if has_latents or sweep == 0:
+            multiply(work.scores, rows.anchor, rows.residual)
         work.fit[:] = 0
         for index in range(len(forest.trees)):
-            update_collapsed(forest, index, reweighted and sweep == 0, prior, rows, work, rng)
+            update_collapsed(forest, index, reweighted, prior, rows, work, rng)
             _recentre(model, work.scores[:MAX_COLLAPSED], forest.hyper[0].sigma)
         multiply(work.scores, rows.anchor, rows.residual)
         if prior.learns_scale:
@@ -168,7 +189,10 @@ def sweep_indexed(
     """For hard trees of a fixed scale. `root` is `rows.root`, or None if every weight is one."""
     prior, rows = model.prior, model.rows
     for sweep in range(thin * len(kept.hypers)):
-        update_indexed(forest, reweighted and sweep == 0, prior, rows, root, work, rng)
+        reweighted &= sweep == 0
+        if model.working.latents.kind != NO_LATENTS:
+            reweighted |= redraw_response(model.working, rows, rng)
+        update_indexed(forest, reweighted, prior, rows, root, work, rng)
         multiply(model.scores, rows.anchor, rows.residual)
         _update_noise_and_anchor(forest, model, model.scores, rng)
         if (sweep + 1) % thin == 0:

@@ -7,7 +7,8 @@ import numpy as np
 from dme_core.models.anchor import WorkingRegression
 from dme_core.models.numerics.noise import NoisePrior
 from dme_core.models.numerics.vectors import aligned_zeros, padded_length
-from dme_core.models.trees.chain import TreeModel
+from dme_core.models.trees.chain import TreeChain
+from dme_core.models.trees.model import TreeModel
 from dme_core.models.trees.positions import Positions
 from dme_core.models.trees.prior import TreePrior, growth_odds
 from tests.models.trees import naive
@@ -57,7 +58,7 @@ class Problem:
             basis=basis @ whitening,
             target=np.append(self.outcome, np.zeros(columns)),
             weights=weights,
-            degrees_of_freedom=float(rows),
+            noise=NoisePrior(float(prior.learns_sigma), float(rows)),
             scale=1.0,
             base=np.zeros(rows),
             base_coefficients=np.zeros(columns),
@@ -80,10 +81,9 @@ class Problem:
                 learns_scale=prior.learns_scale,
                 sparse=prior.sparse,
             ),
-            noise=NoisePrior(float(prior.learns_sigma), float(rows)),
             trees=prior.trees,
         )
-        chain = model.chain(rng)
+        chain = TreeChain(model, rng)
         chain.advance(1, 50)
         return chain
 

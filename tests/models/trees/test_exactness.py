@@ -71,7 +71,14 @@ def test_stretching_alone_draws_the_scale_given_the_leaves_proportions():
     logs = [naive.log_normal_density(problem.outcome - s * shape, covariance) for s in grid]
     density = np.exp(logs) / (SOFT.scale**2 + grid**2)
 
-    model = Model(chain.shared.prior, chain.shared.noise, chain.rows, chain.shift, np.zeros(2))
+    model = Model(
+        chain.shared.prior,
+        chain.shared.regression.noise,
+        chain.rows,
+        chain.working,
+        chain.shift,
+        np.zeros(2),
+    )
     scales = np.empty(8_000)
     for draw in range(len(scales)):
         chain.work.fit[:12] = np.sqrt(problem.weights) * shape * hyper["scale"]

@@ -1,0 +1,71 @@
+"""How a binary family turns the predictor into a probability."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from dme_core.arrays import Floats
+
+
+class Slopes(NamedTuple):
+    """Of one trial's log-likelihood with respect to the predictor."""
+
+    score: Floats
+    information: Floats
+
+
+class Logit:
+    noise_sd = np.pi / np.sqrt(3)  # of the latent noise, which sets the predictor's natural unit
+
+    def mean(self, predictor: Floats) -> Floats:
+        # Several times faster than scipy's expit. Overflow gives the right limit, zero.
+        with np.errstate(over="ignore"):
+            odds_against = np.exp(-predictor)
+        odds_against += 1
+        return np.reciprocal(odds_against, out=odds_against)
+
+    def inverse(self, mean: Floats) -> Floats:
+        return special.logit(mean)
+
+    def slopes(self, predictor: Floats, observed: Floats) -> Slopes:
+        mean = self.mean(predictor)
+        return Slopes(observed - mean, mean * (1 - mean))
+
+    def score(self, predictor: Floats, observed: Floats) -> Floats:
+        mean = self.mean(predictor)
+        return np.subtract(observed, mean, out=mean)
+
+    def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
+        """Of one trial, averaged over outcomes that are events with probability `observed`."""
+        softplus = np.log1p(np.exp(-np.abs(predictor))) + np.maximum(predictor, 0)
+        return observed * predictor - softplus
+
+
+class Probit(Logit):
+    noise_sd = 1.0
+    _REACH = 35.0  # the normal tail is still a double here
+
+    def mean(self, predictor: Floats) -> Floats:
+        return special.ndtr(predictor)
+
+    def inverse(self, mean: Floats) -> Floats:
+        return special.ndtri(mean)
+
+    def slopes(self, predictor: Floats, observed: Floats) -> Slopes:
+        distance = np.minimum(np.abs(predictor), self._REACH)
+        tail, density = special.ndtr(-distance), np.exp(-(distance**2) / 2) / np.sqrt(2 * np.pi)
+        ratio = density / (tail * (1 - tail))
+        error = np.where(predictor > 0, tail - (1 - observed), observed - tail)
+        return Slopes(ratio * error, ratio * density)
+
+    def score(self, predictor: Floats, observed: Floats) -> Floats:
+        return self.slopes(predictor, observed).score
+
+    def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
+        tail = special.ndtr(-np.minimum(np.abs(predictor), self._REACH))
+        in_tail = np.where(predictor > 0, 1 - observed, observed)
+        return in_tail * np.log(tail) + (1 - in_tail) * np.log1p(-tail)
+
+
+Link = Logit

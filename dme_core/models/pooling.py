@@ -1,0 +1,41 @@
+"""Rows that the model cannot tell apart, merged: a census of a few factors is a small table."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dme_core.arrays import Array, Floats
+from dme_core.models.response import Response
+from dme_core.terms import ModelData
+
+_LEAST_SAVING = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """The likelihood and every projection are the same on these rows as on the table's."""
+
+    source: Array | slice  # a row of the table for each pooled row
+    matrix: Floats
+    response: Response  # weighted mean outcomes, and summed weights
+    squares: float  # the weighted sum of squares of the outcome about those means
+
+
+def pool(data: ModelData, response: Response, merge: bool = True) -> Pooled:
+    """Do not `merge` for a likelihood that depends on more than the outcome's mean and squares."""
+    columns = dict.fromkeys((*data.formula.columns, *data.predictors.names))
+    most = (1 - _LEAST_SAVING) * len(data.table)
+    # One column with that many values settles it, without the cost of grouping on them all.
+    if merge and columns and all(data.table[name].nunique() <= most for name in columns):
+        keys = [*(data.table[name].array for name in columns), response.offset]
+        group = data.table.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
+        if data.matrix.shape[1] < group.max() < most:
+            source = np.unique(group, return_index=True)[1]
+            weights = np.bincount(group, response.weights)
+            first = response.values[source]  # a mean near 1e9 keeps its digits as a difference
+            excess = response.weights * (response.values - first[group])
+            means = first + np.bincount(group, excess) / weights
+            squares = response.weights @ (response.values - means[group]) ** 2
+            merged = Response(means, weights, response.offset[source], response.event)
+            return Pooled(source, data.matrix[source], merged, float(squares))
+    return Pooled(slice(None), data.matrix, response, 0.0)
