@@ -21,8 +21,18 @@ def table():
     return table.assign(y=0.2 * table.y + table.x + table.x**2).set_axis(range(1000, 1200))
 
 
-def test_every_setting_is_a_keyword_that_reaches_the_sampler(table, monkeypatch):
-    chosen = Settings("gaussian", "trees", ("x",), 3, 2.0, 5.0, 0.5, "z", "w", 2, 7, 9, 1, 11)
+@pytest.mark.parametrize(
+    "particular",
+    [
+        {"family": "logistic", "expansion": "trees", "trees": 3, "k": 2.0, "trials": "n"},
+        {"family": "logistic", "expansion": "gp", "event": "no", "gp_prior": "paper", "rank": 9},
+        {"expansion": "fixed_gp", "kernel": "laplace", "orthogonal": False, "rho": 2, "gp_sd": 3},
+    ],
+)
+def test_every_setting_is_a_keyword_that_reaches_the_sampler(table, monkeypatch, particular):
+    shared = {"predictors": ("x",), "coefficient_sd": 5.0, "alpha": 0.5, "offset": "z"}
+    shared |= {"weights": "w", "chains": 2, "warmup": 7, "draws": 9, "workers": 1, "seed": 11}
+    chosen = Settings(**shared, **particular)
     seen = []
     monkeypatch.setattr(api, "sample", lambda *given: seen.extend(given) or known_fit(*given[:2]))
     dme.fit("y ~ x", table, **vars(chosen))

@@ -35,7 +35,7 @@ def _sources(folder: Path) -> list[Path]:
 
 
 def kernel(
-    *, allocates: bool = False, inline: bool = False, returns_view: bool = False
+    *, allocates: bool = False, returns_view: bool = False
 ) -> Callable[[Function], Function]:
     """Compile on first call, cache on disk, and run without the GIL.
 
@@ -50,7 +50,9 @@ def kernel(
             nogil=True,
             fastmath=_FAST_MATH,
             error_model="numpy",
-            forceinline=inline,
+            # A call left in place may bind to any loaded copy of its callee, and copies round
+            # differently: a seed would then give other draws after compiling than from the cache.
+            forceinline=True,
             inline="always" if returns_view else "never",
             no_cfunc_wrapper=True,
             _nrt=allocates,

@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.models.classical import Classical, classical_fit
 from dme_core.models.convergence import MAX_RHAT, MIN_ESS, convergence_table
 from dme_core.models.families import Family, family_named, offset_of
@@ -111,17 +111,48 @@ class Posterior:
         coefficients = self.raw_coefficients.reshape(self.anchor_r2.size, -1)
         if self.expansion is None:
             return lambda draws: coefficients[draws] @ matrix.T
-        codes = self.data.predictors.encode(self.data.table if table is None else table)
+        codes = self._codes if table is None else self.data.predictors.encode(table)
+        beyond, excess = np.empty(0, int), matrix[:0]
+        if table is not None:
+            beyond, excess, codes = self._within_range(table, matrix, codes)
+        # The expansion knows nothing past the fitted range, and β alone is not identified. So the
+        # way from the range's edge is travelled along each draw's projection.
+        correction = self.anchor_coefficients.reshape(coefficients.shape) - coefficients
         incomplete = np.flatnonzero(np.isnan(codes).any(axis=1))
         expansion = self.expansion.at(np.nan_to_num(codes) if len(incomplete) else codes)
 
         def read(draws: slice) -> Floats:
             block = expansion(draws)
             block += coefficients[draws] @ matrix.T
+            block[:, beyond] += correction[draws] @ excess.T
             block[:, incomplete] = np.nan
             return block
 
         return read
+
+    @cached_property
+    def _codes(self) -> Floats:
+        return self.data.predictors.encode(self.data.table)
+
+    @cached_property
+    def _range(self) -> tuple[Floats, Floats]:
+        return self._codes.min(axis=0), self._codes.max(axis=0)
+
+    def _within_range(
+        self, table: pd.DataFrame, matrix: Floats, codes: Floats
+    ) -> tuple[Array, Floats, Floats]:
+        """The rows past the fitted range, their design less that at its edge, and clipped codes."""
+        outside = (codes < self._range[0]) | (codes > self._range[1])
+        beyond = np.flatnonzero(outside.any(axis=1) & np.isfinite(codes).all(axis=1))
+        if not len(beyond):
+            return beyond, matrix[:0], codes
+        edge, fitted = table.iloc[beyond].rename(columns=str), self.data.table
+        for column in np.flatnonzero(outside.any(axis=0)):
+            name = self.data.predictors.names[column]
+            low, high = (codes[beyond, column] < self._range[0][column]), outside[beyond, column]
+            values = edge[name].astype(object).mask(high, fitted[name].max())
+            edge[name] = values.mask(low, fitted[name].min()).infer_objects()
+        return beyond, matrix[beyond] - self.data.design.matrix(edge), np.clip(codes, *self._range)
 
     def draw_blocks(self, table: pd.DataFrame | None = None) -> Iterator[Floats]:
         """The predictor (some draws, all rows), for successive draws."""

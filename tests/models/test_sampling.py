@@ -234,3 +234,12 @@ def test_a_fit_that_reaches_its_cap_says_so(monkeypatch):
     with pytest.warns(ConvergenceWarning, match="had not converged after 20,"):
         fit = dme.fit("y ~ x", simulated(), expansion="none", seed=1)
     assert not fit.converged
+
+
+def test_past_the_fitted_range_a_prediction_follows_the_projection():
+    table = simulated(300)
+    fit = dme.fit("y ~ x + z + g", table, chains=1, warmup=50, draws=50, seed=1)
+    for edge, direction in ((table.x.max(), 1), (table.x.min(), -1)):
+        new = table.iloc[[0, 0]].assign(x=[edge, edge + 10 * direction])
+        slope = fit.predict(new).diff().iloc[1] / (10 * direction)
+        assert slope == pytest.approx(fit.project().coefficients.loc["x", "mean"])

@@ -5,7 +5,7 @@ from scipy.special import expit
 from dme_core.api import Fit
 from dme_core.errors import InputError
 from dme_core.models import posterior
-from dme_core.models.families import Family
+from dme_core.models.families import family_named
 from dme_core.summaries.recent import KEPT
 from dme_core.summaries.smoothing import choose_penalty
 from tests.summaries.posteriors import all_draws, known_fit, random_table
@@ -140,11 +140,8 @@ def test_recent_projections_are_kept():
 
 
 def test_means_are_averaged_on_the_outcome_scale(monkeypatch):
-    class Curved(Family):
-        mean = staticmethod(expit)
-
-    monkeypatch.setattr(Fit, "family", Curved())
     fit = known_fit("y ~ x + z", random_table(), curved, spread=1)
+    monkeypatch.setattr(Fit, "family", family_named("logistic"))
     linear = fit.project()
     full = expit(all_draws(fit))
     projected = expit(linear.coefficient_draws.reshape(-1, 3) @ fit.data.matrix.T)

@@ -22,7 +22,7 @@ def no_latents() -> Latents:
     return Latents(NO_LATENTS, np.empty(0), np.empty(0), np.empty(0))
 
 
-@kernel(inline=True)
+@kernel()
 def normal_above(bound: float, rng: np.random.Generator) -> float:
     """A standard normal given that it exceeds `bound`, however far out (Robert 1995)."""
     if not bound >= 0.5:  # NaN too, which then leaves at once

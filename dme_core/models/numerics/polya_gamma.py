@@ -12,14 +12,14 @@ _MOST_SUMMED = 3
 _WALD_TILT = 40.0  # beyond it the law is inverse Gaussian, up to a factor of 1 + shape·e⁻⁴⁰
 
 
-@kernel(inline=True)
+@kernel()
 def _inverse_gaussian(mean: float, shape: float, rng: np.random.Generator) -> float:
     half = mean * rng.standard_normal() ** 2 / (2 * shape)
     ratio = 1 + half + np.sqrt(half * (2 + half))  # the larger root, which loses no digits
     return mean / ratio if rng.random() * (1 + ratio) < ratio else mean * ratio
 
 
-@kernel(inline=True)
+@kernel()
 def _under_density(draw: float, rng: np.random.Generator) -> bool:
     """Decide against the alternating series, of which the envelope is the first term."""
     height, partial = rng.random(), 1.0
@@ -36,7 +36,7 @@ def _under_density(draw: float, rng: np.random.Generator) -> bool:
     return False
 
 
-@kernel(inline=True)
+@kernel()
 def _unit_shape(tilt: float, rng: np.random.Generator) -> float:
     """Devroye's exact method. A failed proposal starts afresh, which spares the normal CDF."""
     z = tilt / 2
@@ -62,7 +62,7 @@ def _unit_shape(tilt: float, rng: np.random.Generator) -> float:
             return draw / 4
 
 
-@kernel(inline=True)
+@kernel()
 def _gamma_series(shape: float, tilt: float, rng: np.random.Generator) -> float:
     """The defining sum of gammas, with one gamma of the same two moments for its far terms."""
     if tilt < 0.01:

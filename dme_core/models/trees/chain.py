@@ -16,8 +16,9 @@ from dme_core.models.trees.rows import Rows
 from dme_core.models.trees.structure import RULE, SPLIT_NODES, TREE
 from dme_core.models.trees.sweep import Kept, Model, sweep_collapsed, sweep_indexed
 
-# For these first sweeps every predictor is as likely, so that none is shut out before it is tried.
-_OPEN_SWEEPS = 32
+# A chain starts with every predictor as likely, so that none is shut out before it is tried. The
+# concentration takes some thirty sweeps to come down from here.
+_OPEN_CONCENTRATION = 1e6
 
 
 class TreeChain:
@@ -46,7 +47,6 @@ class TreeChain:
             else collapsed_workspace(shared.trees, self.rows)
         )
         self.reweighted = True
-        self.sweeps = 0
 
     def advance(self, draws: int, thin: int) -> Draws:
         regression = self.shared.regression
@@ -70,8 +70,6 @@ class TreeChain:
 
     def _sweep(self, draws: int, thin: int) -> Kept:
         shared, prior = self.shared, self.shared.prior
-        if self.sweeps < _OPEN_SWEEPS:
-            prior = prior._replace(sparse=False)
         capacity = draws * (1 + shared.trees * SPLIT_NODES)
         words = np.empty((capacity, record_width(prior.levels)), np.uint32)
         kept = Kept(
@@ -92,7 +90,6 @@ class TreeChain:
         else:
             sweep_collapsed(self.forest, model, self.work, self.reweighted, thin, kept, self.rng)
         self.reweighted = False
-        self.sweeps += draws * thin
         return kept
 
 
@@ -101,6 +98,6 @@ def empty_forest(count: int, prior: TreePrior, rng: np.random.Generator) -> Fore
     trees["bandwidth"] = rng.exponential(prior.mean_bandwidth, count)
     # Chains start from different scales, so that their agreement means something.
     scale = prior.scale * (rng.uniform(2, 10) if prior.learns_scale else 1)
-    hyper[0] = (1.0, scale, len(prior.levels))
+    hyper[0] = (1.0, scale, _OPEN_CONCENTRATION * len(prior.levels))
     rules = np.zeros((count, SPLIT_NODES + 1), RULE)
     return Forest(trees, rules, np.zeros(len(prior.levels), np.int64), hyper, np.zeros(1, MOVE))

@@ -99,17 +99,17 @@ def _descend(
             split_numbers(left, right, parent, positions, cut, gate_slope(tree.bandwidth))
 
 
-@kernel(inline=True)
+@kernel()
 def _column_at(tree: Record, index: int) -> int:
     return np.int64(tree.splits[index - 1]) if index else 0
 
 
-@kernel(inline=True)
+@kernel()
 def _coefficient(tree: Record, column: int) -> float:
     return step_at(tree, column) if column else tree.value[1]
 
 
-@kernel(inline=True)
+@kernel()
 def _is_altered(column: int, beneath: int) -> bool:
     return beneath == EVERY_COLUMN or descends(column, beneath)
 
@@ -226,7 +226,7 @@ def _shift_residual(
             products.residual[column] += block_dot(block, residual)
 
 
-@kernel(inline=True)
+@kernel()
 def _draw_kind(attempt: int, soft: bool, rng: np.random.Generator) -> int:
     """Mostly the cheap moves, which alter one column; only the last attempt may alter them all."""
     ticket = rng.random()

@@ -9,12 +9,12 @@ _ONE, _HALF, _ZERO = np.float32(1), np.float32(0.5), np.float32(0)
 _STEP = 1e9  # a slope that takes any position off a cut to 0 or 1
 
 
-@kernel(inline=True)
+@kernel()
 def cut_position(cut: int, cuts: int) -> float:
     return (cut + 0.5) / cuts
 
 
-@kernel(inline=True)
+@kernel()
 def gate_slope(bandwidth: float) -> float:
     """Makes the gate as steep at its cut as the logistic function of (x - cut)/bandwidth."""
     return 1 / max(12 * bandwidth, 1 / _STEP)
@@ -35,7 +35,7 @@ def split_numbers(
         right[row] = share
 
 
-@kernel(inline=True)
+@kernel()
 def has_bit(word: int, level: np.int32) -> bool:
     return np.uint32(word) & np.uint32(1 << (level & 31)) != 0
 

@@ -48,7 +48,7 @@ def indexed_workspace(trees: int, bins: Array, rows: Rows) -> Indexed:
 
 
 # In the row passes, `root` is None where every weight is one, and is then compiled away.
-@kernel(inline=True)
+@kernel()
 def _weighted(value: np.float32, root: Array | None, row: int) -> np.float32:
     if root is None:
         return value
@@ -171,7 +171,7 @@ def _padded_leaves(tree: Record, scratch: Array) -> Array:
     return scratch[: (count + 3) & ~3]
 
 
-@kernel(inline=True)
+@kernel()
 def _draw_kind(rng: np.random.Generator) -> int:
     ticket = rng.random()
     if ticket < 0.5:
@@ -179,7 +179,7 @@ def _draw_kind(rng: np.random.Generator) -> int:
     return CHANGE if ticket < 0.75 else NUDGE
 
 
-@kernel(inline=True)
+@kernel()
 def _try_move(
     forest: Forest,
     index: int,

@@ -48,7 +48,7 @@ class Forest(NamedTuple):
     move: Array  # one MOVE
 
 
-@kernel(inline=True)
+@kernel()
 def _propose_grow(tree: Record, move: Record, prior: TreePrior, rng: np.random.Generator) -> None:
     twigs_after = list_twigs(tree, move.nodes) + 1
     leaves = list_leaves(tree, move.nodes)
@@ -58,14 +58,14 @@ def _propose_grow(tree: Record, move: Record, prior: TreePrior, rng: np.random.G
     move.ratio = prior.growth_odds[depth_of(move.node)] * leaves / twigs_after
 
 
-@kernel(inline=True)
+@kernel()
 def _propose_prune(tree: Record, move: Record, prior: TreePrior, rng: np.random.Generator) -> None:
     twigs = list_twigs(tree, move.nodes)
     move.node = move.nodes[draw_below(twigs, rng)]
     move.ratio = twigs / (prior.growth_odds[depth_of(move.node)] * tree.size)
 
 
-@kernel(inline=True)
+@kernel()
 def _nudge(rule: Record, prior: TreePrior, rng: np.random.Generator) -> bool:
     """Move a cut a little or a lot, or move one level across. False if that leaves the prior."""
     levels = prior.levels[rule.variable]
@@ -79,7 +79,7 @@ def _nudge(rule: Record, prior: TreePrior, rng: np.random.Generator) -> bool:
     return 0 <= rule.cut < prior.cuts
 
 
-@kernel(inline=True)
+@kernel()
 def propose(
     forest: Forest,
     index: int,
@@ -123,7 +123,7 @@ def propose(
     return move
 
 
-@kernel(inline=True)
+@kernel()
 def toggle(forest: Forest, index: int, levels: Array) -> None:
     """Make the proposed move, and leave the one that would undo it in its place."""
     tree, rules, move = forest.trees[index], forest.rules[index], forest.move[0]
@@ -143,6 +143,6 @@ def toggle(forest: Forest, index: int, levels: Array) -> None:
         move.kind = GROW
 
 
-@kernel(inline=True)
+@kernel()
 def accepts(move: Record, log_likelihood_gain: float, rng: np.random.Generator) -> bool:
     return rng.random() < move.ratio * np.exp(log_likelihood_gain)

@@ -1,4 +1,4 @@
-"""The prior on a forest, and the updates of its hyperparameters. docs/methods.md states it."""
+"""The prior on a forest, and the updates of its hyperparameters. docs/models.md states it."""
 
 import math
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class TreePrior(NamedTuple):
     sparse: bool
 
 
-# What is sampled besides trees and coefficients. The forest's variance at a point is scale².
+# What is sampled besides trees and coefficients. A leaf's prior variance is scale²/trees.
 HYPER = np.dtype([("sigma", np.float64), ("scale", np.float64), ("concentration", np.float64)])
 # The scale's prior ends at this many times its own scale, where wide gates would only be
 # cancelling one another.
@@ -35,12 +35,12 @@ def growth_odds(base: float = 0.95, power: float = 2.0, max_depth: int = MAX_DEP
     return splits[:-1] * (1 - splits[1:]) ** 2 / (1 - splits[:-1])
 
 
-@kernel(inline=True)
+@kernel()
 def draw_below(count: int, rng: np.random.Generator) -> int:
     return int(rng.random() * count)
 
 
-@kernel(inline=True)
+@kernel()
 def draw_variable(
     prior: TreePrior, concentration: float, uses: Array, rng: np.random.Generator
 ) -> int:
@@ -54,7 +54,7 @@ def draw_variable(
     return draw_below(len(uses), rng)
 
 
-@kernel(inline=True)
+@kernel()
 def divides_levels(rule: Record, levels: int) -> bool:
     """Whether a factor's rule sends at least one level each way."""
     some_left = some_right = False
@@ -66,7 +66,7 @@ def divides_levels(rule: Record, levels: int) -> bool:
     return some_left and some_right
 
 
-@kernel(inline=True)
+@kernel()
 def draw_division(rule: Record, prior: TreePrior, rng: np.random.Generator) -> None:
     """A uniform cut, or a uniform way to divide the levels, for the rule's variable."""
     levels = prior.levels[rule.variable]

@@ -34,7 +34,7 @@ TREE = np.dtype(
 )
 
 
-@kernel(inline=True)
+@kernel()
 def depth_of(node: int) -> int:
     depth = 0
     while node > 1:
@@ -43,7 +43,7 @@ def depth_of(node: int) -> int:
     return depth
 
 
-@kernel(inline=True)
+@kernel()
 def descends(node: int, ancestor: int) -> bool:
     """Whether `node` is `ancestor` or lies under it."""
     while node > ancestor:
@@ -51,13 +51,13 @@ def descends(node: int, ancestor: int) -> bool:
     return node == ancestor
 
 
-@kernel(inline=True)
+@kernel()
 def is_twig(tree: Record, node: int) -> bool:
     """Whether both children of a split are leaves."""
     return not (tree.is_split[2 * node] | tree.is_split[2 * node + 1])
 
 
-@kernel(inline=True)
+@kernel()
 def list_leaves(tree: Record, leaves: Array) -> int:
     """Write the leaves' nodes to the start of `leaves`, and count them."""
     leaves[0] = 1
@@ -70,7 +70,7 @@ def list_leaves(tree: Record, leaves: Array) -> int:
     return tree.size + 1
 
 
-@kernel(inline=True)
+@kernel()
 def list_twigs(tree: Record, twigs: Array) -> int:
     count = 0
     for index in range(tree.size):
@@ -79,14 +79,14 @@ def list_twigs(tree: Record, twigs: Array) -> int:
     return count
 
 
-@kernel(inline=True)
+@kernel()
 def add_split(tree: Record, node: int) -> None:
     tree.splits[tree.size] = node
     tree.size += 1
     tree.is_split[node] = True
 
 
-@kernel(inline=True)
+@kernel()
 def remove_split(tree: Record, node: int) -> None:
     kept = 0
     for index in range(tree.size):
@@ -96,18 +96,18 @@ def remove_split(tree: Record, node: int) -> None:
     tree.is_split[node] = False
 
 
-@kernel(inline=True)
+@kernel()
 def step_at(tree: Record, node: int) -> float:
     """What going right at a split adds to the root's value."""
     return tree.value[2 * node + 1] - tree.value[2 * node]
 
 
-@kernel(inline=True)
+@kernel()
 def subset_words(levels: int) -> int:
     return (levels + 31) >> 5
 
 
-@kernel(inline=True)
+@kernel()
 def copy_rule(target: Record, source: Record, levels: Array) -> None:
     target.variable, target.cut = source.variable, source.cut
     for word in range(subset_words(levels[source.variable])):

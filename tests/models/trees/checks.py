@@ -89,7 +89,7 @@ def _exact_posterior(problem):
     scales = np.array([prior.scale])
     if prior.learns_scale:
         fine = (np.arange(60) + 0.5) / 60
-        scales = prior.scale * np.tan(fine * np.arctan(3 / prior.scale))
+        scales = prior.scale * np.tan(fine * np.arctan(30))
     bandwidths = -prior.mean_bandwidth * np.log(grid) if prior.mean_bandwidth else [0.0]
     rest = np.diag(1 / problem.weights) + problem.matrix @ problem.matrix.T
     forests, masses = [], []

@@ -93,8 +93,8 @@ def draw_state(prior, rng):
         logs = np.log(rng.gamma(shape + 1, size=count)) + np.log(rng.random(count)) / shape
         chances = np.exp(logs - logs.max())
     scale = prior.scale
-    if prior.learns_scale:  # half-Cauchy, cut off at 3
-        scale *= np.tan(rng.random() * np.arctan(3 / prior.scale))
+    if prior.learns_scale:  # half-Cauchy, cut off at 30 times its scale
+        scale *= np.tan(rng.random() * np.arctan(30))
     ends = np.cumsum(chances) / chances.sum()
     trees = [_draw_tree(prior, ends, scale, rng) for _ in range(prior.trees)]
     sigma = abs(rng.standard_cauchy()) if prior.learns_sigma else 1.0

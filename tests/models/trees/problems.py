@@ -84,7 +84,7 @@ class Problem:
             trees=prior.trees,
         )
         chain = TreeChain(model, rng)
-        chain.advance(1, 50)
+        chain.advance(1, 100)
         return chain
 
 
