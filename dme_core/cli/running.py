@@ -21,8 +21,7 @@ def read_file(arguments: argparse.Namespace) -> Reading:
         answers = [
             f"{_flags_for(choice, options)} ({label})" for label, choice in question.choices.items()
         ]
-        problem = str(question).rsplit(" Choose: ", 1)[0]  # the rest is in Python's spelling
-        raise InputError(f"{problem} Add {' or '.join(answers)}.") from question
+        raise InputError(f"{question.problem} Add {' or '.join(answers)}.") from question
 
 
 def _flags_for(choice: ReadOptions, current: ReadOptions) -> str:

@@ -60,6 +60,6 @@ class Ambiguous(InputError):
     `choices` maps a label to the options that settle it, earlier options included.
     """
 
-    def __init__(self, message: str, choices: dict[str, ReadOptions]) -> None:
-        super().__init__(message)
-        self.choices = choices
+    def __init__(self, problem: str, ways: str, choices: dict[str, ReadOptions]) -> None:
+        super().__init__(f"{problem} Choose: {ways}.")
+        self.problem, self.choices = problem, choices

@@ -50,6 +50,7 @@ class Record:
             for label, change in choices.items()
         )
         return Ambiguous(
-            f"{problem} Choose: {ways}.",
+            problem,
+            ways,
             {label: replace(self.options, **change) for label, change in choices.items()},
         )

@@ -91,8 +91,7 @@ def reading_problem() -> None:
     if not isinstance(error, Ambiguous):
         st.error(plain(f"{upload.name} was not loaded. {error}"))
         return
-    problem = str(error).partition(" Choose: ")[0]  # the buttons say the rest
-    st.warning(plain(f"{upload.name} needs a decision from you. {problem}"))
+    st.warning(plain(f"{upload.name} needs a decision from you. {error.problem}"))
     with st.container(horizontal=True):
         for label, options in error.choices.items():
             answer = (workspace, replace(upload, options=options))
