@@ -2,11 +2,13 @@
 
 import streamlit as st
 
-from dme_core.ui import analysis, model_form, watching
+from dme_core.ui import analysis, expert_form, model_form, watching
+from dme_core.ui.model_choices import ModelChoices
 from dme_core.ui.session import current_workspace
 from dme_core.ui.widgets import require_dataset
 
 table = require_dataset().reading.table
+model = ModelChoices(current_workspace(), table)
 job = analysis.current_job(current_workspace())
 running = job if job is not None and job.active else None
 with st.container():
@@ -15,8 +17,9 @@ with st.container():
     else:
         model_form.opening()
 with st.container(border=True):
-    model_form.formula_editor(table)
-    model_form.model_kinds()
-    model_form.expert_settings(table)
+    model_form.formula_editor(model)
+    model_form.model_kinds(model)
+    model_form.event_and_trials(model)
+    expert_form.expert_settings(model)
 if not running:
     model_form.launcher()

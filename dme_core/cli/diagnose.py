@@ -7,16 +7,22 @@ import warnings
 from dataclasses import asdict
 from typing import Any
 
+import pandas as pd
+
 from dme_core import api
 from dme_core.cli.flags import FIT, given
 from dme_core.cli.running import progress_line, read_file
 from dme_core.cli.text import diagnosis_text
+from dme_core.errors import InputError
+from dme_core.figures import reported
+from dme_core.models.families import proposed_family
 from dme_core.models.sampling import checked_inputs
 from dme_core.models.settings import Settings
 from dme_core.summaries.projection import Projection
 from dme_core.summaries.residual_tree import MAX_LEAVES, MIN_SHARE, check_tree_size
 from dme_core.summaries.summary_terms import summary_design
 from dme_core.tables import Reading
+from dme_core.terms import prepare
 
 
 def run(arguments: argparse.Namespace) -> str:
@@ -29,6 +35,8 @@ def run(arguments: argparse.Namespace) -> str:
     settings = Settings(**options)
     check_tree_size(*tree_size)
     reading = read_file(arguments)
+    if arguments.family is None:
+        _require_numbers(arguments.formula, reading.table, settings)
     if arguments.summary is not None:
         data, _ = checked_inputs(arguments.formula, reading.table, settings)
         summary_design(data, arguments.summary)
@@ -37,13 +45,26 @@ def run(arguments: argparse.Namespace) -> str:
         warnings.simplefilter("ignore", api.ConvergenceWarning)  # the result says so
         fit = api.fit(arguments.formula, reading.table, progress=progress, **options)
     record = _fit_record(arguments.file, reading, fit)
-    record["anchor"] = _projection_record(fit.project(), tree_size)
+    method = record["method"] = arguments.method or "kl"
+    record["anchor"] = _projection_record(fit.project(None, method), tree_size)
     record["summary"] = None
     if arguments.summary is not None:
-        record["summary"] = _projection_record(fit.project(arguments.summary), tree_size)
+        record["summary"] = _projection_record(fit.project(arguments.summary, method), tree_size)
     if arguments.json:
         return json.dumps(_strict(record), indent=2, allow_nan=False)
     return diagnosis_text(record)
+
+
+def _require_numbers(formula: str, table: pd.DataFrame, settings: Settings) -> None:
+    """The fit would refuse such an outcome too, but it knows of no flags."""
+    data = prepare(formula, table, predictors=settings.predictors, extra=settings.columns)
+    counts = isinstance(data.outcome, pd.DataFrame)
+    numeric = not counts and pd.api.types.is_numeric_dtype(data.outcome)
+    if not numeric and proposed_family(data.outcome) != settings.family:
+        kind = "counts successes" if counts else "has two classes"
+        raise InputError(
+            f"The outcome {data.formula.outcome} {kind}. Add --family logistic or --family probit."
+        )
 
 
 def _fit_record(file: str, reading: Reading, fit: api.Fit) -> dict[str, Any]:
@@ -59,6 +80,9 @@ def _fit_record(file: str, reading: Reading, fit: api.Fit) -> dict[str, Any]:
             "missing": data.dropped,
         },
         "settings": asdict(fit.settings),
+        "event": fit.response.event,
+        "notes": list(fit.notes),
+        "expansion_probability": fit.expansion_probability,
         "convergence": {
             "converged": fit.converged,
             "note": fit.convergence_note,
@@ -72,23 +96,18 @@ def _fit_record(file: str, reading: Reading, fit: api.Fit) -> dict[str, Any]:
 def _projection_record(projection: Projection, tree_size: tuple[int, float]) -> dict[str, Any]:
     tree = projection.residual_tree(*tree_size)
     leaves = tree.leaves.assign(expression=[tree.nodes[i].expression for i in tree.leaves.index])
-    design = projection.design
-    # A spline's coefficients mean nothing one by one.
-    splines = [
-        name
-        for term in design.formula.terms
-        if term.smooth
-        for name in design.names[design.slices[term.label]]
-    ]
+    coefficients = reported.coefficients(projection).drop(reported.spline_names(projection))
+    ratios = reported.odds_ratios(projection)
     lower, upper = projection.r2_interval
     return {
         "formula": projection.formula,
-        "collinear": list(design.aliased),
+        "collinear": list(projection.design.aliased),
         "r2": projection.r2,
         "r2_lower": lower,
         "r2_upper": upper,
         "misfit": projection.misfit,
-        "coefficients": projection.comparison.drop(splines).reset_index().to_dict("records"),
+        "coefficients": coefficients.reset_index().to_dict("records"),
+        "odds_ratios": None if ratios is None else ratios.reset_index().to_dict("records"),
         "residual_tree": {"explained": tree.explained, "leaves": leaves.to_dict("records")},
     }
 

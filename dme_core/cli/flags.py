@@ -21,6 +21,12 @@ def yes_or_no(text: str) -> bool:
     return text == "yes"
 
 
+def _method(text: str) -> str:
+    if text not in ("kl", "information"):
+        raise argparse.ArgumentTypeError(f"must be kl or information, not {text!r}")
+    return text
+
+
 def _column_type(text: str) -> tuple[str, str]:
     column, equals, kind = text.rpartition("=")
     if not equals:
@@ -34,6 +40,7 @@ def _separator(text: str) -> str:
 
 DIAGNOSE = {
     "summary": Flag("TERMS", "also project on these terms, such as 's(age) + region'"),
+    "method": Flag("kl|information", "how a binary fit is projected (default: kl)", _method),
     "max_leaves": Flag("N", "the most leaves of the residual tree (default: 8)", int),
     "min_share": Flag("SHARE", "the least share of rows in a leaf (default: 0.02)", float),
     "json": Flag("", "print JSON instead of text"),

@@ -10,9 +10,10 @@ _WIDTH = 100
 
 
 def diagnosis_text(record: Record) -> str:
-    sections = [_fit_lines(record), _projection_lines("Anchor", record["anchor"])]
+    unit = " in probability" if record["event"] else ""
+    sections = [_fit_lines(record), _projection_lines("Anchor", record["anchor"], unit)]
     if record["summary"]:
-        sections.append(_projection_lines("Summary", record["summary"]))
+        sections.append(_projection_lines("Summary", record["summary"], unit))
     return "\n\n".join("\n".join(map(_printable, section)) for section in sections)
 
 
@@ -27,18 +28,25 @@ def _fit_lines(record: Record) -> Iterator[str]:
         f"Fit: family {settings['family']}, expansion {settings['expansion']}, seed "
         f"{settings['seed']}; chains: {chains['chains']}, of {chains['draws']:,} draws each."
     )
-    yield from textwrap.wrap(chains["note"], _WIDTH)
+    for note in (chains["note"], *record["notes"]):
+        yield from textwrap.wrap(note, _WIDTH)
+    if record["event"]:
+        scale = "log odds" if settings["family"] == "logistic" else "probits"
+        method = "Kullback-Leibler" if record["method"] == "kl" else "information-weighted"
+        yield f"Coefficients are in {scale}, by {method} projection."
+    if (probability := record["expansion_probability"]) is not None:
+        yield f"P(r ≠ 0 | data), the probability that the anchor is not exact: {probability:.3f}."
     if settings["expansion"] == "none":
         yield "With no expansion, the anchor's summary R² is 1 by construction: nothing is checked."
 
 
-def _projection_lines(title: str, record: Record) -> Iterator[str]:
+def _projection_lines(title: str, record: Record, unit: str) -> Iterator[str]:
     yield f"{title}: {record['formula']}"
     if record["collinear"]:
         yield f"Dropped as constant or collinear: {', '.join(record['collinear'])}."
     yield (
         f"Summary R²: {record['r2']:.3f} overall; {record['r2_lower']:.3f} to "
-        f"{record['r2_upper']:.3f} in 95% of draws. Typical misfit: {record['misfit']:.3g}."
+        f"{record['r2_upper']:.3f} in 95% of draws. Typical misfit{unit}: {record['misfit']:.3g}."
     )
     if record["coefficients"]:
         yield ""
@@ -53,12 +61,26 @@ def _projection_lines(title: str, record: Record) -> Iterator[str]:
                 for row in record["coefficients"]
             ],
         )
+    if record["odds_ratios"]:
+        yield ""
+        yield from _table(
+            ["Odds ratio", "Projected", "95% interval", "Classical anchor", "95% interval"],
+            [
+                [
+                    row["term"],
+                    *_ratio(row, "", "odds_ratio"),
+                    *_ratio(row, "classical_", "estimate"),
+                ]
+                for row in record["odds_ratios"]
+            ],
+        )
     yield ""
     tree = record["residual_tree"]
     if len(tree["leaves"]) == 1:
         yield "Residual tree: no subgroup stands out."
         return
-    yield f"Residual tree: full fit minus this model, {tree['explained']:.0%} of it explained."
+    share = tree["explained"]
+    yield f"Residual tree: full fit minus this model{unit}, {share:.0%} of it explained."
     decimals = _decimals(tree["leaves"][0]["mean"], 3)
     yield from _table(
         ["Subgroup", "Rows", "Misfit", "95% interval"],
@@ -78,9 +100,21 @@ def _estimate(row: Record, prefix: str, centre: str, spread: str) -> list[str]:
     """To the second significant digit of its uncertainty."""
     value, error, lower, upper = (row[prefix + key] for key in (centre, spread, "lower", "upper"))
     if math.isnan(value):
-        return ["", "", ""]
+        return [_absent(row), "", ""]
     decimals = _decimals(error, 2)
     return [_number(value, decimals), _number(error, decimals), _interval(lower, upper, decimals)]
+
+
+def _ratio(row: Record, prefix: str, centre: str) -> list[str]:
+    value, lower, upper = (row[prefix + key] for key in (centre, "lower", "upper"))
+    if math.isnan(value):
+        return [_absent(row), ""]
+    decimals = _decimals(min(lower, upper - lower), 2)
+    return [_number(value, decimals), _interval(lower, upper, decimals)]
+
+
+def _absent(row: Record) -> str:
+    return "separated" if row["separated"] else ""
 
 
 def _decimals(size: float, digits: int) -> int:

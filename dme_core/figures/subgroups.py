@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import plotly.graph_objects as go
 
 from dme_core.figures.numbers import count, figures, with_interval
-from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, literal, tint
+from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, literal
 from dme_core.summaries.residual_tree import Node, ResidualTree
 
 _ROW_PIXELS = 54
@@ -80,17 +80,12 @@ def _draw_misfits(figure: go.Figure, leaves: Sequence[Node], places: dict[int, f
     for name, (colour, symbol, members) in kinds.items():
         if not members:
             continue
+        means, lower, upper = zip(*((n.mean, n.lower, n.upper) for n in members), strict=True)
         figure.add_scatter(
             xaxis="x2",
-            x=[leaf.mean for leaf in members],
+            x=means,
             y=[places[leaf.id] for leaf in members],
-            error_x={
-                "array": [leaf.upper - leaf.mean for leaf in members],
-                "arrayminus": [leaf.mean - leaf.lower for leaf in members],
-                "color": tint(colour, 0.7),
-                "thickness": 3,
-                "width": 0,
-            },
+            error_x=error_bars(means, lower, upper, colour),
             name=name,
             mode="markers+text",
             marker={"color": colour, "symbol": symbol, "size": 13},

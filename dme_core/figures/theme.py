@@ -5,8 +5,11 @@ colours are mid-tones of the blue and orange that colour-blind readers tell apar
 """
 
 import html
+from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
+from numpy.typing import ArrayLike
 
 BLUE = "#2b8cd1"  # the flexible fit and its projections
 ORANGE = "#dd7a12"  # what they are compared with
@@ -22,6 +25,19 @@ PLOT_CONFIG = {
 def tint(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity:.2f})"
+
+
+def error_bars(
+    middle: ArrayLike, lower: ArrayLike, upper: ArrayLike, colour: str
+) -> dict[str, Any]:
+    """A trace's `error_x` or `error_y`."""
+    return {
+        "array": np.subtract(upper, middle),
+        "arrayminus": np.subtract(middle, lower),
+        "color": tint(colour, 0.7),
+        "thickness": 3,
+        "width": 0,
+    }
 
 
 def literal(text: object) -> str:

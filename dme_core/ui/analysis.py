@@ -1,22 +1,22 @@
 """From the user's choices to a fit. A result counts only while the choices still lead to it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 
 from dme_core import api
 from dme_core.errors import InputError
 from dme_core.models.progress import Progress, Watcher
-from dme_core.models.settings import FAMILIES, Settings
-from dme_core.samples import SAMPLES, Sample
+from dme_core.models.sampling import checked_inputs
+from dme_core.models.settings import Settings
+from dme_core.samples import Sample
 from dme_core.tables import Reading
-from dme_core.terms import parse
+from dme_core.ui import wording
 from dme_core.ui.jobs import Job
 from dme_core.ui.kernels import wait_for_kernels
+from dme_core.ui.model_choices import ModelChoices
 from dme_core.ui.workspace import Dataset, Workspace
 
 FIT = "fit"
-# The dashboard's fits can be repeated unless the user changes the seed.
-DEFAULTS = Settings(seed=1)
 
 
 class Unfinished(InputError):
@@ -32,35 +32,48 @@ class Request:
     settings: Settings
 
 
-def offered_samples() -> dict[str, Sample]:
-    return {key: sample for key, sample in SAMPLES.items() if sample.family in FAMILIES}
+@dataclass(frozen=True)
+class Preview:
+    """What is known of a request before its fit."""
+
+    account: str  # of its coefficients, rows and event
+    outcome: str
+    predicted: str  # the outcome, or the probability of its event
 
 
 def load_sample(workspace: Workspace, sample: Sample) -> None:
-    choices = {
-        "formula": sample.formula,
-        "family": sample.family,
-        "coefficient": sample.coefficient,
-    }
-    workspace.load(Dataset(sample.title, Reading(sample.load()), sample), choices)
+    choices = {"formula": sample.formula, "coefficient": sample.coefficient}
+    reading = Reading(sample.load())
+    workspace.load(Dataset(sample.title, reading, sample), choices)
+    ModelChoices(workspace, reading.table).store("family", sample.family)
 
 
 def requested(workspace: Workspace) -> Request:
-    """Any choice that is named after a field of `Settings` is passed to the fit."""
-    dataset, choices = workspace.dataset, workspace.choices
-    if dataset is None or not choices.get("formula", "").strip():
+    dataset = workspace.dataset
+    if dataset is None or not workspace.choices.get("formula", "").strip():
         raise Unfinished("Choose an outcome and at least one term.")
-    formula = parse(choices["formula"], dataset.reading.table)
+    model = ModelChoices(workspace, dataset.reading.table)
+    formula = model.draft.parsed()
     if formula.outcome is None:
         raise Unfinished("Choose an outcome.")
-    chosen = {
-        field.name: choices.get(field.name, getattr(DEFAULTS, field.name))
-        for field in fields(Settings)
-    }
-    chosen["predictors"] = tuple(chosen["predictors"] or ()) or None
-    if not formula.terms and chosen["predictors"] is None:
+    if not formula.terms and model.values.get("predictors") is None:
         raise Unfinished("Choose at least one term.")
-    return Request(dataset, str(formula), Settings(**chosen))
+    return Request(dataset, str(formula), Settings(**model.values))
+
+
+def preview(workspace: Workspace, request: Request) -> Preview:
+    """Raises whatever the fit would refuse."""
+
+    def check() -> Preview:
+        table, settings = request.dataset.reading.table, request.settings
+        data, response = checked_inputs(request.formula, table, settings)
+        return Preview(
+            wording.account(data, response),
+            wording.outcome_of(data.formula),
+            wording.predicted(data, response, settings),
+        )
+
+    return workspace.memo("preview", request, check)
 
 
 def start_fit(workspace: Workspace) -> None:

@@ -10,7 +10,12 @@ from dme_core.models.convergence import MAX_RHAT, MIN_ESS
 from dme_core.ui.markdown import plain
 from dme_core.ui.widgets import choice, panel, text_table
 
-_TRACE_TITLES = {"sigma": "Noise SD (σ)", "expansion_scale": "Scale of the expansion"}
+_TRACE_TITLES = {
+    "sigma": "Noise SD (σ)",
+    "expansion_scale": "Scale of the expansion",
+    "rho": "Decay of the process (ρ)",
+    "expansion_probability": "P(r ≠ 0), given the rest of the draw",
+}
 
 
 def warning(fit: Fit) -> None:

@@ -4,22 +4,26 @@ import pandas as pd
 import streamlit as st
 
 from dme_core.api import Fit
-from dme_core.figures import draws
-from dme_core.figures.numbers import figures, with_interval
+from dme_core.figures import draws, reported
+from dme_core.figures.numbers import figures
+from dme_core.summaries.projection import Projection
 from dme_core.ui import projection_view, wording
 from dme_core.ui.markdown import plain
 from dme_core.ui.widgets import choice, headline, next_step, panel, text_table
 
 
-def opening(fit: Fit) -> None:
+def opening(anchor: Projection) -> None:
+    fit = anchor.posterior
     detail = "These figures compare your model with itself. Choose an expansion on the Fit page."
     if fit.expansion is not None:
-        detail = wording.uncertainty(fit.project())
-    headline(wording.anchor_result(fit), detail)
+        detail = wording.uncertainty(anchor)
+    headline(wording.anchor_result(anchor), detail)
+    if sentence := wording.expansion_result(fit):
+        st.markdown(f"**{plain(sentence)}**")
 
 
-def panels(fit: Fit) -> None:
-    projection, names = fit.project(), fit.data.design.names
+def panels(fit: Fit, projection: Projection) -> None:
+    names = fit.data.design.names
     left, middle, right = st.columns(3)
     with st.container(
         horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
@@ -36,14 +40,18 @@ def panels(fit: Fit) -> None:
                 label_visibility="collapsed",
                 width=300,
             )
+            if fit.response.event:
+                st.markdown("Projection", width="content", help=projection_view.METHOD_HELP)
+                projection_view.method_picker(label_visibility="collapsed")
         if fit.expansion is not None:
             next_step("refine", "See where it is off")
     with left:
         projection_view.r2_panel(projection, "your model")
     with middle:
-        estimate, se = fit.classical.coefficients.loc[name, ["estimate", "se"]]
+        table = reported.coefficients(projection)
+        estimate, se = table.loc[name, ["classical_estimate", "classical_se"]]
         values = projection.coefficient_draws[:, :, names.index(name)]
-        title = f"Coefficient of {name} on {wording.outcome_of(fit.data.formula)}"
+        title = wording.coefficient_axis(fit, name)
         panel(
             f"Does the coefficient of {name} move?",
             draws.coefficient_posterior(values, estimate, se, title),
@@ -59,22 +67,24 @@ def what_was_fitted(fit: Fit) -> None:
     st.code(str(fit.data.formula), language=None, wrap_lines=True)
 
 
-def coefficients(fit: Fit) -> None:
-    st.subheader("All coefficients", anchor=False)
+def coefficients(anchor: Projection) -> None:
+    st.subheader(wording.coefficient_scale(anchor.posterior), anchor=False)
     st.caption(
         "Classical is your model fitted alone. Projected is the same coefficient read off the "
         "flexible fit. Brackets hold 95% intervals."
     )
-    table = fit.project().comparison
-    projected = table[["mean", "lower", "upper"]]
-    classical = table[["classical_estimate", "classical_lower", "classical_upper"]]
+    table = reported.coefficients(anchor)
     shift = (table["mean"] - table["classical_estimate"]) / table["classical_se"]
     shown = {
         "Term": table.index,
-        "Projected": [with_interval(*row) for row in projected.to_numpy()],
+        "Projected": wording.projected_cells(table, "mean"),
         "Posterior SD": table["sd"].map(figures),
-        "Classical": [with_interval(*row) for row in classical.to_numpy()],
-        "Standard error": table["classical_se"].map(figures),
-        "Shift, in standard errors": shift.map("{:+z.2f}".format).str.replace("-", "−"),
+        "Classical": wording.classical_cells(table),
+        "Standard error": table["classical_se"].map(figures, na_action="ignore"),
+        "Shift, in standard errors": shift.map(_signed, na_action="ignore"),
     }
-    text_table(pd.DataFrame(shown))
+    text_table(pd.DataFrame(shown).fillna(""))
+
+
+def _signed(shift: float) -> str:
+    return f"{shift:+z.2f}".replace("-", "−")

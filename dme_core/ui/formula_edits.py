@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from dme_core.errors import InputError
-from dme_core.terms import Formula, Term, parse, quote
-from dme_core.terms.formula import columns_of
+from dme_core.terms import Formula, Term, quote
+from dme_core.terms.formula import columns_of, parse_on
+from dme_core.terms.rows import Rows
 
 _EMPTY = Formula(outcome=None, terms=(), intercept=True, offsets=())
 
@@ -24,6 +25,7 @@ class Draft:
     choices: dict[str, Any]
     name: str
     table: pd.DataFrame
+    outside_dot: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
@@ -34,8 +36,11 @@ class Draft:
         """While the text has a mistake, the last formula that made sense."""
         last = f"parsed {self.name}"
         with suppress(InputError):
-            self.choices[last] = parse(self.text, self.table) if self.text.strip() else _EMPTY
+            self.choices[last] = self.parsed() if self.text.strip() else _EMPTY
         return self.choices.get(last, _EMPTY)
+
+    def parsed(self) -> Formula:
+        return parse_on(self.text, Rows(self.table), self.outside_dot)
 
     def write(self, text: str) -> None:
         self.choices[self.name] = text

@@ -8,6 +8,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dme_core.errors import InputError
+from dme_core.samples import SAMPLES
 from dme_core.tables import Ambiguous, ReadOptions, read
 from dme_core.ui import analysis
 from dme_core.ui.markdown import plain
@@ -73,7 +74,7 @@ def _samples() -> None:
     workspace = current_workspace()
     st.markdown("**Or pick a sample**")
     with st.container(horizontal=True, gap="xsmall"):
-        for sample in analysis.offered_samples().values():
+        for sample in SAMPLES.values():
             st.button(
                 plain(sample.title),
                 help=plain(sample.description),

@@ -1,39 +1,32 @@
 """The Fit page: choosing a model, and starting its fit."""
 
-from typing import Any, Literal
+from typing import Literal
 
-import pandas as pd
 import streamlit as st
 
 from dme_core.errors import InputError
-from dme_core.figures.numbers import count
-from dme_core.models.settings import COUNT_LIMITS, EXPANSIONS, FAMILIES
-from dme_core.terms import prepare, quote
-from dme_core.ui import analysis, formula_edits
+from dme_core.models.settings import expansions_for
+from dme_core.terms import quote
+from dme_core.ui import analysis, formula_edits, projection_view
+from dme_core.ui.expert_form import setting
 from dme_core.ui.markdown import plain
+from dme_core.ui.model_choices import ModelChoices
 from dme_core.ui.session import current_workspace, go_to
 from dme_core.ui.widgets import bound, choice, headline, next_step
-from dme_core.ui.wording import anchor_result, rows_used
+from dme_core.ui.wording import anchor_result
 
 FORMULA_HELP = (
     "As in R: `y ~ x + group`, `a * b` for an interaction, `log(x)`, `I(x^2)`, `s(x)` for a "
     "curve, `te(a, b)` for a surface, and `.` for every other column. Put back-ticks round a name "
     "with spaces."
 )
-_COUNTS = {
-    "trees": ("Trees", "How many trees add up to the expansion."),
-    "chains": ("Chains", "Independent runs of the sampler, compared to check convergence."),
-    "warmup": ("Warm-up sweeps", "Sweeps that each chain discards before it keeps draws."),
-    "draws": ("Draws per chain", "Left empty, the fit runs until the chains have converged."),
-    "seed": ("Seed", "The same seed gives the same numbers."),
-}
-_LARGEST_EXACT_IN_A_BROWSER = 2**53 - 1
 
 
 def opening() -> None:
     job = analysis.current_job(current_workspace())
     if job is not None and job.state == "done":
-        headline(anchor_result(job.result), "The fit is finished. Change the model to fit another.")
+        sentence = anchor_result(projection_view.projected(job.result))
+        headline(sentence, "The fit is finished. Change the model to fit another.")
         next_step("diagnose", "See the diagnosis")
         return
     headline(
@@ -42,10 +35,10 @@ def opening() -> None:
     )
 
 
-def formula_editor(table: pd.DataFrame) -> None:
-    draft = formula_edits.Draft(current_workspace().choices, "formula", table)
+def formula_editor(model: ModelChoices) -> None:
+    draft = model.draft
     formula = draft.formula
-    names = {quote(name): name for name in table}
+    names = {quote(name): name for name in model.table}
     labels = [term.label for term in formula.terms]
     unused = [label for label, name in names.items() if name not in formula.outcome_columns]
 
@@ -76,48 +69,29 @@ def formula_editor(table: pd.DataFrame) -> None:
     choice(st.text_input, "Formula", "formula", "", placeholder="y ~ x + z", help=FORMULA_HELP)
 
 
-def model_kinds() -> None:
+def model_kinds(model: ModelChoices) -> None:
     left, right = st.columns(2)
     with left:
-        _kind("Anchor", "family", FAMILIES, "The kind of regression that you want to check.")
+        gloss = "The kind of regression that you want to check. It is proposed from the outcome."
+        setting(model, "family", "Anchor", gloss)
     with right:
         gloss = "The flexible part added to the anchor. It stays at zero unless the data need it."
-        _kind("Expansion", "expansion", EXPANSIONS, gloss)
+        offered = expansions_for(model.values["family"])
+        setting(model, "expansion", "Expansion", gloss, options=offered)
 
 
-def _kind(label: str, name: str, explained: dict[str, str], gloss: str) -> None:
-    default = getattr(analysis.DEFAULTS, name)
-    options: dict[str, Any] = {"options": list(explained), "format_func": explained.get}
-    choice(st.selectbox, label, name, default, help=gloss, **options)
-
-
-def expert_settings(table: pd.DataFrame) -> None:
-    with st.expander("Expert settings"):
-        choice(
-            st.multiselect,
-            "Columns that the expansion sees",
-            "predictors",
-            [],
-            options=list(table),
-            placeholder="Those of the formula",
-        )
-        for column, (name, (label, gloss)) in zip(
-            st.columns(len(_COUNTS)), _COUNTS.items(), strict=True
-        ):
-            low, high = COUNT_LIMITS[name]
-            default = getattr(analysis.DEFAULTS, name)
-            with column:
-                choice(
-                    st.number_input,
-                    label,
-                    name,
-                    default,
-                    min_value=low,
-                    max_value=min(high, _LARGEST_EXACT_IN_A_BROWSER),
-                    placeholder="Automatic",
-                    help=gloss,
-                    **({"value": None} if default is None else {}),
-                )
+def event_and_trials(model: ModelChoices) -> None:
+    if not model.values.keys() & {"event", "trials"}:
+        return
+    places = iter(st.columns(2))
+    if "event" in model.values:
+        with next(places):
+            gloss = "The model gives the probability of this class of the outcome."
+            setting(model, "event", "Event", gloss, options=model.outcome.classes)
+    if "trials" in model.values:
+        with next(places):
+            gloss = "If the outcome counts successes, the column that says out of how many."
+            setting(model, "trials", "Trials", gloss, placeholder="One a row")
 
 
 def launcher() -> None:
@@ -134,7 +108,7 @@ def launcher() -> None:
     account = hint = ""
     try:
         request = analysis.requested(workspace)
-        account = workspace.memo("account", request, lambda: _account(request))
+        account = analysis.preview(workspace, request).account
     except analysis.Unfinished as missing:
         hint = str(missing)
     except InputError as error:
@@ -152,9 +126,3 @@ def launcher() -> None:
         st.rerun()
     elif clicked and hint:
         st.warning(plain(hint))
-
-
-def _account(request: analysis.Request) -> str:
-    table, predictors = request.dataset.reading.table, request.settings.predictors
-    data = prepare(request.formula, table, predictors=predictors)
-    return f"{count(len(data.design.names), 'coefficient')}. {rows_used(data)}"

@@ -1,9 +1,44 @@
 """The panels that Diagnose shows for the anchor, and Refine for a richer summary."""
 
+from typing import Any
+
+import streamlit as st
+
+from dme_core.api import Fit
 from dme_core.figures import draws, predictions
 from dme_core.summaries.projection import Projection
-from dme_core.ui.widgets import panel
-from dme_core.ui.wording import outcome_of
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import current_workspace
+from dme_core.ui.widgets import choice, panel
+from dme_core.ui.wording import predicted_by
+
+METHOD_HELP = (
+    "Kullback-Leibler fits the simple model to each draw's probabilities. Information-weighted "
+    "approximates that by least squares: quicker, and more biased."
+)
+_METHODS = {"kl": "Kullback-Leibler", "information": "Information-weighted"}
+
+
+def projected(fit: Fit, terms: str | None = None) -> Projection:
+    """By the chosen method. The two differ only for a binary outcome."""
+    method = current_workspace().choices.get("method", "kl") if fit.response.event else "kl"
+    return fit.project(terms, method)
+
+
+def method_picker(**options: Any) -> None:
+    options |= {"options": list(_METHODS), "format_func": _METHODS.get, "width": 220}
+    choice(st.selectbox, "Projection", "method", "kl", **options)
+
+
+def notes(fit: Fit) -> None:
+    """Those that change how the numbers are read stand out."""
+    for note in fit.notes:
+        if note == fit.classical.separation_note:
+            st.warning(plain(note))
+        elif note in fit.sampler_notes:
+            st.info(plain(note))
+        else:
+            st.caption(plain(note))
 
 
 def r2_panel(projection: Projection, subject: str) -> None:
@@ -17,7 +52,7 @@ def r2_panel(projection: Projection, subject: str) -> None:
 
 
 def predictions_panel(projection: Projection, subject: str) -> None:
-    outcome = outcome_of(projection.posterior.data.formula)
+    outcome = predicted_by(projection.posterior)
     panel(
         "Do the predictions agree?",
         predictions.projected_against_full(projection.full, projection.projected, outcome),

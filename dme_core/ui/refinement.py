@@ -20,14 +20,14 @@ def opening(fit: Fit, summary: Projection | None) -> None:
     if summary is None:
         headline("This summary cannot be used.", "Mend its formula, or go back to your model.")
         return
-    anchor = fit.project()
+    anchor = projection_view.projected(fit)
     sentence = (
         f"Your model captures {percent(anchor.r2)} of the flexible fit."
         if summary is anchor
         else f"This summary captures {percent(summary.r2)} of the flexible fit, against "
         f"{percent(anchor.r2)} for your model."
     )
-    headline(sentence, wording.worst_subgroup(summary.residual_tree()))
+    headline(sentence, wording.worst_subgroup(summary))
 
 
 def panels(summary: Projection) -> None:
@@ -39,7 +39,7 @@ def panels(summary: Projection) -> None:
 
 
 def misfit_tree(summary: Projection) -> None:
-    tree, outcome = summary.residual_tree(), wording.outcome_of(summary.posterior.data.formula)
+    tree, outcome = summary.residual_tree(), wording.predicted_by(summary.posterior)
     panel(
         "Where is the summary off?",
         subgroups.residual_tree(tree, outcome),
@@ -50,9 +50,10 @@ def misfit_tree(summary: Projection) -> None:
     )
     leaves = tree.leaves
     misfits = [with_interval(*row) for row in leaves[["mean", "lower", "upper"]].to_numpy()]
+    scale = " in probability" if summary.posterior.response.event else ""
     shown = {
         "Subgroup": leaves["rule"],
         "Rows": leaves["rows"].map("{:,}".format),
-        "Misfit (95% interval)": misfits,
+        f"Misfit{scale} (95% interval)": misfits,
     }
     text_table(pd.DataFrame(shown))

@@ -7,7 +7,7 @@ import streamlit as st
 from dme_core.api import Fit
 from dme_core.summaries.projection import Projection
 from dme_core.terms import Formula, parse
-from dme_core.ui import formula_edits
+from dme_core.ui import formula_edits, projection_view
 from dme_core.ui.model_form import FORMULA_HELP
 from dme_core.ui.session import current_workspace
 from dme_core.ui.widgets import bound, choice, explained_errors, require_dataset
@@ -28,6 +28,8 @@ def summary_editor(fit: Fit) -> Projection | None:
                 _extras_list(label, offered, draft, anchor)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             choice(st.text_input, "Summary formula", draft.name, "", help=FORMULA_HELP)
+            if fit.response.event:
+                projection_view.method_picker(help=projection_view.METHOD_HELP)
             st.button(
                 "Back to my model",
                 icon=":material/undo:",
@@ -37,7 +39,7 @@ def summary_editor(fit: Fit) -> Projection | None:
             )
     with explained_errors(), st.spinner("Projecting every draw on this summary…"):
         is_anchor = str(parse(draft.text, fit.data.table)) in (anchor.right, str(anchor))
-        projection = fit.project(None if is_anchor else draft.text)
+        projection = projection_view.projected(fit, None if is_anchor else draft.text)
         projection.residual_tree()
         return projection
     return None

@@ -8,13 +8,11 @@ import streamlit as st
 from dme_core.api import Fit
 from dme_core.figures import draws, predictions
 from dme_core.models.progress import Progress
-from dme_core.terms import parse
 from dme_core.ui import analysis
 from dme_core.ui.jobs import Job
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace
 from dme_core.ui.widgets import dead_end, headline, panel, require_dataset
-from dme_core.ui.wording import outcome_of
 
 _LIVE_POINTS = 500  # few, as the browser redraws them each second on the sampler's cores
 
@@ -59,12 +57,12 @@ def _draw_steadily(job: Job, draw: Callable[[Progress, str], None]) -> None:
 def watch_fit(job: Job) -> None:
     request = job.inputs
     assert isinstance(request, analysis.Request)
-    outcome = outcome_of(parse(request.formula, request.dataset.reading.table))
+    preview = analysis.preview(current_workspace(), request)
     headline(
-        f"Looking for what your model of {outcome} misses…",
+        f"Looking for what your model of {preview.outcome} misses…",
         "The fit runs until its chains agree. You can change page or refresh meanwhile.",
     )
-    watch(job, partial(_draws_so_far, outcome))
+    watch(job, partial(_draws_so_far, preview.predicted))
 
 
 def _draws_so_far(outcome: str, progress: Progress, key: str) -> None:

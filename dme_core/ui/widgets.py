@@ -22,6 +22,7 @@ def bound(
     name: str,
     shown: Any,
     store: Callable[[Any], None],
+    clearable: bool = False,
     **options: Any,
 ) -> Any:
     """A widget that displays `shown`, and hands a change to `store` before the next run."""
@@ -31,12 +32,15 @@ def bound(
     # widget's value, which would pass for a change by the user.
     if key is None or key not in state or _unordered(state[key]) != _unordered(shown):
         key = state[f"key of {name}"] = f"{name}-{secrets.token_hex(4)}"
-        if "value" in options:  # a number that the user may clear has to have no default
+        if clearable:  # a widget that the user may clear has to have no default
             state[key] = shown
     if widget is st.selectbox:
-        options["index"] = None if shown is None else list(options["options"]).index(shown)
+        empty = clearable or shown is None
+        options["index"] = None if empty else list(options["options"]).index(shown)
     else:
-        options.setdefault("default" if widget is st.multiselect else "value", shown)
+        options.setdefault(
+            "default" if widget is st.multiselect else "value", None if clearable else shown
+        )
 
     def changed() -> None:
         # Streamlit also calls this when a browser, lagging behind, reports a replaced widget.

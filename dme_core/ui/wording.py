@@ -1,12 +1,18 @@
 """Results in plain sentences. They are plain text, and may hold users' names."""
 
-from dme_core.api import Fit
+import pandas as pd
+
+from dme_core.figures import reported
 from dme_core.figures.numbers import count, figures, percent, with_interval
+from dme_core.models.posterior import Posterior
+from dme_core.models.response import Response
+from dme_core.models.settings import Settings
 from dme_core.summaries.projection import Projection
-from dme_core.summaries.residual_tree import ResidualTree
 from dme_core.terms import Formula, ModelData, quote
 
 NOTHING_CHECKED = "Nothing was checked: this fit has no expansion to compare your model with."
+_NO_ESTIMATE = "no finite estimate"
+_SCALES = {"logistic": "in log odds", "probit": "on the probit scale"}
 
 
 def outcome_of(formula: Formula) -> str:
@@ -15,54 +21,122 @@ def outcome_of(formula: Formula) -> str:
     return column if quote(column) == formula.outcome else str(formula.outcome)
 
 
-def anchor_result(fit: Fit) -> str:
+def predicted(data: ModelData, response: Response, settings: Settings) -> str:
+    """What a prediction is of, short enough for an axis."""
+    if response.event is None:
+        return outcome_of(data.formula)
+    counted = settings.trials is not None or isinstance(data.outcome, pd.DataFrame)
+    return "P(success)" if counted else f"P({response.event})"
+
+
+def predicted_by(fit: Posterior) -> str:
+    return predicted(fit.data, fit.response, fit.settings)
+
+
+def coefficient_axis(fit: Posterior, name: str) -> str:
+    if fit.settings.family in _SCALES:
+        return f"Coefficient of {name}, {_SCALES[fit.settings.family]}"
+    return f"Coefficient of {name} on {outcome_of(fit.data.formula)}"
+
+
+def coefficient_scale(fit: Posterior) -> str:
+    scale = _SCALES.get(fit.settings.family)
+    return f"All coefficients, {scale}" if scale else "All coefficients"
+
+
+def anchor_result(anchor: Projection) -> str:
+    fit = anchor.posterior
     if fit.expansion is None:
         return NOTHING_CHECKED
+    outcome = outcome_of(fit.data.formula)
+    if fit.settings.family == "density":
+        outcome = f"the mean of {outcome}"
     return (
-        f"Your model captures {percent(fit.project().r2)} of the pattern that a flexible fit "
-        f"finds in {outcome_of(fit.data.formula)}."
+        f"Your model captures {percent(anchor.r2)} of the pattern that a flexible fit finds in "
+        f"{outcome}."
     )
 
 
 def uncertainty(projection: Projection) -> str:
-    lower, upper = projection.r2_interval
+    fit, (lower, upper) = projection.posterior, projection.r2_interval
+    typical = f"prediction of {predicted_by(fit)}"
+    if fit.response.event:
+        typical = "predicted probability"
     return (
         f"That is for the average fit; 95% of single draws give {percent(lower)} to "
         f"{percent(upper)}. "
-        f"A typical prediction of {outcome_of(projection.posterior.data.formula)} differs from the "
-        f"flexible fit's by {figures(projection.misfit, 2)}."
+        f"A typical {typical} differs from the flexible fit's by {figures(projection.misfit, 2)}."
+    )
+
+
+def expansion_result(fit: Posterior) -> str | None:
+    """What this kind of expansion adds to the summary R², or takes from it."""
+    if fit.settings.expansion == "fixed_gp":
+        return (
+            "This expansion is not shrunk, so it finds some pattern even where your model is "
+            "right. Read the projected coefficients, not the share captured."
+        )
+    probability = fit.expansion_probability
+    if probability is None:
+        return None
+    shown = "under 0.1%" if probability < 0.001 else percent(min(probability, 0.9999))
+    return (
+        f"The probability that your model misses something, however small, is {shown}. "
+        "This is P(r ≠ 0 | data); before the data it was 50%."
     )
 
 
 def coefficient_result(projection: Projection, name: str) -> str:
-    row = projection.comparison.loc[name]
-    projected = with_interval(row["mean"], row["lower"], row["upper"])
-    classical = with_interval(*row[["classical_estimate", "classical_lower", "classical_upper"]])
-    return f"Projected from the flexible fit: {projected}. Your model alone: {classical}."
+    row = reported.coefficients(projection).loc[[name]]
+    return (
+        f"Projected from the flexible fit: {projected_cells(row, 'mean')[0]}. "
+        f"Your model alone: {classical_cells(row)[0]}."
+    )
 
 
-def worst_subgroup(tree: ResidualTree) -> str:
+def projected_cells(table: pd.DataFrame, centre: str) -> list[str]:
+    """For a table of `reported`: each projected value with its interval."""
+    rows = table[[centre, "lower", "upper", "separated"]].itertuples(index=False)
+    return [with_interval(*row) + ", sized by the prior" * separated for *row, separated in rows]
+
+
+def classical_cells(table: pd.DataFrame) -> list[str]:
+    """The same for the classical values: empty for a term that is not in the anchor."""
+    columns = ["classical_estimate", "classical_lower", "classical_upper", "separated"]
+    return [
+        _NO_ESTIMATE * separated if pd.isna(row[0]) else with_interval(*row)
+        for *row, separated in table[columns].itertuples(index=False)
+    ]
+
+
+def worst_subgroup(projection: Projection) -> str:
     """The largest misfit whose interval excludes zero."""
-    leaves = tree.leaves
+    leaves = projection.residual_tree().leaves
     clear = leaves[(leaves["lower"] > 0) | (leaves["upper"] < 0)]
     if clear.empty or len(leaves) == 1:
         return "No subgroup stands out as clearly misfitted."
     rule, rows, mean = clear.iloc[0][["rule", "rows", "mean"]]
+    verb = "its probability is" if projection.posterior.response.event else "it predicts"
     return (
-        f"It is furthest off where {rule} ({count(rows, 'row')}): there it predicts "
+        f"It is furthest off where {rule} ({count(rows, 'row')}): there {verb} "
         f"{figures(abs(mean), 2)} too {'low' if mean > 0 else 'high'}."
     )
 
 
+def account(data: ModelData, response: Response) -> str:
+    event = f" The event is {response.event}." if response.event else ""
+    return f"{count(len(data.design.names), 'coefficient')}. {rows_used(data)}{event}"
+
+
 def rows_used(data: ModelData) -> str:
     used = len(data.table)
-    account = f"All {used:,} rows are used."
+    text = f"All {used:,} rows are used."
     if data.dropped:
         causes = ", ".join(f"{name}: {rows:,}" for name, rows in data.dropped.items())
-        account = (
+        text = (
             f"{used:,} of {data.rows_read:,} rows are used; {data.rows_read - used:,} dropped for "
             f"a missing value ({causes})."
         )
     if data.design.aliased:
-        account += f" Left out as constant or collinear: {', '.join(data.design.aliased)}."
-    return account
+        text += f" Left out as constant or collinear: {', '.join(data.design.aliased)}."
+    return text

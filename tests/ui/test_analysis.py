@@ -48,4 +48,7 @@ def test_an_unreadable_file_loses_nothing(fitted):
 
 
 def test_the_anchor_alone_is_not_reported_as_a_perfect_model(fitted):
-    assert wording.anchor_result(analysis.current_job(fitted).result) == wording.NOTHING_CHECKED
+    assert (
+        wording.anchor_result(analysis.current_job(fitted).result.project())
+        == wording.NOTHING_CHECKED
+    )
