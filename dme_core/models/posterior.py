@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,14 @@ class Expansion(Protocol):
         """For rows coded by `Predictors.encode`: a slice of draws -> a new (draws, rows) array."""
 
 
+@runtime_checkable
+class DesignExpansion(Protocol):
+    """An expansion that depends on the anchor's columns too, as the mean of a tilted normal does."""
+
+    def at_design(self, codes: Floats, matrix: Floats) -> DrawReader:
+        """As `Expansion.at`, given also the rows' design matrix."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Posterior:
     """Draws of the predictor x'β + r(x), for the fitted rows or any others.
@@ -43,7 +51,7 @@ class Posterior:
     response: Response
     settings: Settings  # with the seed that was used
     raw_coefficients: Floats  # (chains, draws, columns): not identified, so never reported
-    expansion: Expansion | None
+    expansion: Expansion | DesignExpansion | None
     traces: Mapping[str, Floats]  # (chains, draws) each: "sigma", "expansion_scale", ...
     anchor_r2: Floats  # (chains, draws): the projection on the anchor, which the sampler watches
     anchor_coefficients: Floats  # (chains, draws, columns)
@@ -119,7 +127,13 @@ class Posterior:
         # way from the range's edge is travelled along each draw's projection.
         correction = self.anchor_coefficients.reshape(coefficients.shape) - coefficients
         incomplete = np.flatnonzero(np.isnan(codes).any(axis=1))
-        expansion = self.expansion.at(np.nan_to_num(codes) if len(incomplete) else codes)
+        codes = np.nan_to_num(codes) if len(incomplete) else codes
+        if isinstance(self.expansion, DesignExpansion):
+            at_edge = matrix.copy()
+            at_edge[beyond] -= excess
+            expansion = self.expansion.at_design(codes, at_edge)
+        else:
+            expansion = self.expansion.at(codes)
 
         def read(draws: slice) -> Floats:
             block = expansion(draws)

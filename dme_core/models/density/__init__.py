@@ -1,0 +1,1 @@
+"""Density regression: the anchor's normal curve, tilted by a forest."""
