@@ -8,14 +8,20 @@ if TYPE_CHECKING:
     from dme_core.api import fit as fit
     from dme_core.errors import Cancelled as Cancelled
     from dme_core.errors import InputError as InputError
+    from dme_core.interop.estimators import DMEClassifier as DMEClassifier
+    from dme_core.interop.estimators import DMERegressor as DMERegressor
+    from dme_core.interop.imported import from_draws as from_draws
     from dme_core.tables import read_table as read_table
 
 # Names load on first use, so that `dme --help` does not wait for numba and pandas.
 _HOMES = {
     "Cancelled": "errors",
+    "DMEClassifier": "interop.estimators",
+    "DMERegressor": "interop.estimators",
     "Fit": "api",
     "InputError": "errors",
     "fit": "api",
+    "from_draws": "interop.imported",
     "read_table": "tables",
 }
 __all__ = list(_HOMES)

@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from dme_core.errors import InputError
+from dme_core.models.arviz_groups import arviz_groups
 from dme_core.models.binary import class_name
 from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Watcher
@@ -21,6 +22,9 @@ from dme_core.summaries.intervals import LEVEL
 from dme_core.summaries.prediction import posterior_interval, posterior_mean
 from dme_core.summaries.projection import Projection, project
 from dme_core.summaries.recent import Recent
+
+if TYPE_CHECKING:
+    from xarray import DataTree
 
 
 class ConvergenceWarning(UserWarning):
@@ -58,6 +62,10 @@ class Fit(Posterior):
             raise InputError(f'terms must be text, such as "s(age) + region"; it is {terms!r}.')
         return self._projections.get((terms, str(method)), lambda: project(self, terms, method))
 
+    def to_arviz(self, log_likelihood: bool = False) -> "DataTree":
+        """The draws as ArviZ takes them. The log-likelihood has a number for each draw and row."""
+        return arviz_groups(self, log_likelihood)
+
     @cached_property
     def _projections(self) -> Recent[Projection]:
         return Recent()
@@ -65,12 +73,15 @@ class Fit(Posterior):
     def _index(self, new: pd.DataFrame | None) -> pd.Index:
         return self.data.table.index if new is None else _checked_table(new).index
 
+    def _origin(self) -> str:
+        return f"expansion {self.settings.expansion}, seed {self.settings.seed}"
+
     def __repr__(self) -> str:
-        settings, used = self.settings, len(self.data.table)
+        used = len(self.data.table)
         chains, draws = self.shape
         return (
             f"Fit of {self.data.formula}\n"
-            f"Family {settings.family}, expansion {settings.expansion}, seed {settings.seed}.\n"
+            f"Family {self.settings.family}, {self._origin()}.\n"
             f"Rows: {used:,} used, {self.data.rows_read - used:,} dropped. "
             f"Chains: {chains}, of {draws:,} draws each, in {self.seconds:.1f} s.\n"
             + "".join(f"{note}\n" for note in (*self.notes, self.convergence_note))
@@ -115,17 +126,10 @@ def fit(
     `Cancelled`. docs/api.md explains the rest.
     """
     _refuse_unknown(unknown)
-    if not isinstance(formula, str):
-        raise InputError(
-            f'The formula comes first, as text such as "y ~ x"; it is a {type(formula).__name__}.'
-        )
-    table, offset = _as_column(_checked_table(table), offset, "offset")
-    table, weights = _as_column(table, weights, "weights")
-    table, trials = _as_column(table, trials, "trials")
+    table, columns = column_settings(formula, table, predictors, offset, weights, trials, event)
     settings = Settings(
         family=family,
         expansion=expansion,
-        predictors=_as_names(predictors),
         trees=trees,
         k=k,
         kernel=kernel,
@@ -136,20 +140,43 @@ def fit(
         rank=rank,
         coefficient_sd=coefficient_sd,
         alpha=alpha,
-        offset=offset,
-        weights=weights,
-        trials=trials,
-        event=None if event is None else class_name(event),
         chains=chains,
         warmup=warmup,
         draws=draws,
         workers=workers,
         seed=seed,
+        **columns,
     )
     result = Fit.of(sample(formula, table, settings, progress))
     if draws is None and not result.converged:
         warnings.warn(result.convergence_note, ConvergenceWarning, stacklevel=2)
     return result
+
+
+def column_settings(
+    formula: str,
+    table: pd.DataFrame,
+    predictors: str | Iterable[str] | None,
+    offset: str | ArrayLike | None,
+    weights: str | ArrayLike | None,
+    trials: str | ArrayLike | None,
+    event: object,
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The table with a column for each array given, and the settings that name its parts."""
+    if not isinstance(formula, str):
+        raise InputError(
+            f'The formula comes first, as text such as "y ~ x"; it is a {type(formula).__name__}.'
+        )
+    table, offset = _as_column(_checked_table(table), offset, "offset")
+    table, weights = _as_column(table, weights, "weights")
+    table, trials = _as_column(table, trials, "trials")
+    return table, {
+        "predictors": _as_names(predictors),
+        "offset": offset,
+        "weights": weights,
+        "trials": trials,
+        "event": None if event is None else class_name(event),
+    }
 
 
 def _refuse_unknown(options: Iterable[str]) -> None:

@@ -1,0 +1,1 @@
+"""Other libraries' draws and conventions. See docs/interop.md."""
