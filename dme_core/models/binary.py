@@ -8,22 +8,25 @@ from dme_core.errors import InputError
 from dme_core.models.response import numbers
 from dme_core.models.settings import Settings
 from dme_core.terms import ModelData
+from dme_core.terms.syntax import label
 
-_EVENT_WORDS = {"yes", "y", "true", "t", "1"}
-_OTHER_WORDS = {"no", "n", "false", "f", "0"}
+_EVENT_WORDS = {"yes", "y", "true", "t"}
+_OTHER_WORDS = {"no", "n", "false", "f"}
 
 
 def classes_of(outcome: pd.Series) -> list[object]:
     """The observed values, in order, with the default event last."""
-    ordered = outcome.drop_duplicates().sort_values().tolist()
+    ordered = pd.factorize(outcome, sort=True)[1].tolist()  # which can order numbers beside text
     words = [str(value).strip().lower() for value in ordered]
-    if len(words) == 2 and (words[0] in _EVENT_WORDS - {"1"} or words[1] in _OTHER_WORDS - {"0"}):
+    if len(words) == 2 and (
+        words[0] in _EVENT_WORDS or words[1] in _OTHER_WORDS or words == ["1", "0"]
+    ):
         return ordered[::-1]
     return ordered
 
 
 def class_name(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
+    return label(value)
 
 
 def read_binary(data: ModelData, settings: Settings) -> tuple[Floats, Floats, str]:
