@@ -1,6 +1,6 @@
 """The anchor alone, by maximum likelihood: what the analyst would otherwise have reported."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -49,18 +49,22 @@ def classical_fit(data: ModelData, response: Response, link: Link | None = None)
 def _binary_fit(data: ModelData, response: Response, link: Link, solver: LeastSquares) -> Classical:
     values, weights, change = response.values, response.weights, solver.to_coefficients
     basis = solver.basis / np.sqrt(weights)[:, None]
-    start = np.zeros((1, len(change)))
-    loose = Scoring(link, basis, response.offset, np.zeros_like(change), 1e-13, 1e-14)
-    fitted = loose.solve(values, weights, start)[0]
-    predictor = loose.predictor(fitted)
-    information = weights * link.slopes(predictor, values).information
-    covariance = change @ np.linalg.inv(loose.curvature(information)) @ change.T
-    # A finite estimate ignores so slight a ridge. One that is running off is held back by it.
-    held = replace(loose, ridge=1e-10).solve(values, weights, start)[0]
-    moved = np.abs(change @ (fitted - held)) > 0.02 * np.linalg.norm(change, axis=1)
-    separated = [name for name, runs in zip(data.design.names, moved, strict=True) if runs]
-    table = _table(data, change @ fitted, np.sqrt(np.diag(covariance)), np.inf)
-    return Classical(table, 1.0, link.mean(predictor), np.inf, tuple(separated))
+    start, tolerance = np.zeros((1, len(change))), 1e-14 * weights.mean()
+
+    def under(ridge: float) -> tuple[Floats, Floats]:
+        scoring = Scoring(link, basis, response.offset, np.zeros_like(change), ridge, tolerance)
+        fitted = scoring.solve(values, weights, start)[0]
+        information = weights * link.slopes(scoring.predictor(fitted), values).information
+        root = np.linalg.cholesky(scoring.curvature(information))
+        return change @ fitted, np.linalg.norm(np.linalg.solve(root, change.T), axis=0)
+
+    estimate, se = under(1e-13)
+    # A finite estimate ignores so slight a ridge. For one that is running off, the ridge is all
+    # the curvature there is, and a thousand times as much cuts the standard error some thirtyfold.
+    running = se > 5 * under(1e-10)[1]
+    separated = [name for name, runs in zip(data.design.names, running, strict=True) if runs]
+    mean = link.mean(data.matrix @ estimate + response.offset)
+    return Classical(_table(data, estimate, se, np.inf), 1.0, mean, np.inf, tuple(separated))
 
 
 def _table(data: ModelData, estimate: Floats, se: Floats, freedom: float) -> pd.DataFrame:
