@@ -46,8 +46,8 @@ class ProbitForest:
         hypers, starts = np.empty(1, HYPER), np.array([0, 1])
         self._kept = Kept(nothing, np.empty((1, 0)), hypers, words, words.view(np.float32), starts)
         self._working = Working(no_latents(), *nothing[[0, 0, 0]], nothing, np.empty((1, 0)))
-        self._rows = Rows(self._store, self._store[0], self._store[:0], self._store[0])
-        self._work = collapsed_workspace(shared.trees, self._rows)
+        self.rows = Rows(self._store, self._store[0], self._store[:0], self._store[0])
+        self._work = collapsed_workspace(shared.trees, self.rows)
         self.words = words[:1]  # the present forest, as recorded
 
     def take(self, proposals: Proposals) -> None:
@@ -55,14 +55,12 @@ class ProbitForest:
         store = self._store.ravel()[: len(self._store) * length].reshape(-1, length)
         positions, (root, residual, fit) = store[:-3], store[-3:]
         lay_out(positions, root, residual, proposals, self.shared.placed, self._owner)
-        self._rows = Rows(positions, root, store[:0], residual)
+        self.rows = Rows(positions, root, store[:0], residual)
         self._work = self._work._replace(fit=fit)
 
     def update(self) -> None:
         none, kept = np.empty(0), self._kept
-        model = Model(
-            self.shared.prior, NoisePrior(0.0, 0.0), self._rows, self._working, none, none
-        )
+        model = Model(self.shared.prior, NoisePrior(0.0, 0.0), self.rows, self._working, none, none)
         sweep_collapsed(self.forest, model, self._work, True, 1, kept, self.rng)
         self.words = kept.words[: kept.starts[1]]
 
@@ -77,7 +75,7 @@ class DensityChain:
         self.table, self._scratch = aligned_zeros((rows, KNOTS)), Scratch.new()
         self.proposals, self._spare = (Proposals.new(rows, shared.budget) for _ in range(2))
         self._tabulate()
-        while not self._redraw_proposals(self.centres):
+        while not self.redraw_proposals():
             pass
 
     def advance(self, draws: int, thin: int) -> Draws:
@@ -104,7 +102,7 @@ class DensityChain:
         self.probit.update()
         self._tabulate()
         self._update_normal()
-        self._redraw_proposals(self.centres)
+        self.redraw_proposals()
 
     def _tabulate(self) -> None:
         words, levels, placed = self.probit.words, self.shared.positions.levels, self.shared.placed
@@ -117,12 +115,14 @@ class DensityChain:
         )
         return masses, pulls
 
-    def _redraw_proposals(self, centres: Floats) -> bool:
-        """A Metropolis step: proposals that overrun the budget have no prior mass."""
-        knots, fresh = self.shared.knots, self._spare
-        if not draw_proposals(
-            fresh, self.outcome, self.table, knots, centres, self.sigma, self.rng
-        ):
+    def redraw_proposals(self) -> bool:
+        """A Metropolis step, in which only the prior on their number can refuse fresh ones."""
+        shared, fresh, rng = self.shared, self._spare, self.rng
+        table, knots = self.table, shared.knots
+        if not draw_proposals(fresh, self.outcome, table, knots, self.centres, self.sigma, rng):
+            return False
+        loss = shared.toll(fresh.counts.sum()) - shared.toll(self.proposals.counts.sum())
+        if loss > rng.standard_exponential():
             return False
         self.proposals, self._spare = fresh, self.proposals
         self.probit.take(fresh)

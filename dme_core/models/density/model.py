@@ -18,6 +18,8 @@ from dme_core.terms import ModelData
 
 # The prior is conditioned on a table's taking no more proposals than this: a row, and besides.
 _BUDGET_A_ROW, _BUDGET_BESIDES = 10, 2_000
+# Past one rejection a row, the log prior loses _TOLL/(rows + _BUDGET_BESIDES) for each further one.
+_TOLL = 30.0
 # Splits on x alone can hardly change a density, so z stands among the predictors several times.
 _MOST_COPIES = 8
 _PROBIT_HALF_RANGE = 3.0
@@ -47,7 +49,8 @@ class DensityModel:
             replace(settings, expansion="soft_trees"),
         )
         copies = min(len(forest.prior.levels), _MOST_COPIES)
-        prior = forest.prior._replace(levels=np.pad(forest.prior.levels, (0, copies)))
+        # A sparse forest gathers on z, and its chains then disagree about x for much longer.
+        prior = forest.prior._replace(levels=np.pad(forest.prior.levels, (0, copies)), sparse=False)
         if settings.expansion == "trees":
             prior = prior._replace(mean_bandwidth=0.0)
         return cls(
@@ -65,6 +68,11 @@ class DensityModel:
     def sweep_cost(self) -> float:
         rows, columns = self.basis.shape
         return (rows + 500) * (8 * self.trees + 100 + 0.05 * columns**2)
+
+    def toll(self, proposals: float) -> float:
+        """The log prior's loss. Without it the tilt sinks, for no better fit, and sweeps slow."""
+        rows = len(self.basis)
+        return _TOLL * max(proposals - 2 * rows, 0.0) / (rows + _BUDGET_BESIDES)
 
     def departures(self, shifts: Floats) -> Floats:
         """From coefficients of the basis to those of the design, both in units of z."""
