@@ -19,7 +19,8 @@ with st.container():
 with st.container(border=True):
     model_form.formula_editor(model)
     model_form.model_kinds(model)
-    model_form.event_and_trials(model)
+    with st.container():  # always there, so that the settings below stay unfolded
+        model_form.event_and_trials(model)
     expert_form.expert_settings(model)
 if not running:
     model_form.launcher()

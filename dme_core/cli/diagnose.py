@@ -18,6 +18,7 @@ from dme_core.figures import reported
 from dme_core.models.families import proposed_family
 from dme_core.models.sampling import checked_inputs
 from dme_core.models.settings import Settings
+from dme_core.summaries.density import density_gap
 from dme_core.summaries.projection import Projection
 from dme_core.summaries.residual_tree import MAX_LEAVES, MIN_SHARE, check_tree_size
 from dme_core.summaries.summary_terms import summary_design
@@ -83,6 +84,7 @@ def _fit_record(file: str, reading: Reading, fit: api.Fit) -> dict[str, Any]:
         "event": fit.response.event,
         "notes": list(fit.notes),
         "expansion_probability": fit.expansion_probability,
+        "density_gap": asdict(density_gap(fit)) if fit.settings.family == "density" else None,
         "convergence": {
             "converged": fit.converged,
             "note": fit.convergence_note,

@@ -36,6 +36,11 @@ def _fit_lines(record: Record) -> Iterator[str]:
         yield f"Coefficients are in {scale}, by {method} projection."
     if (probability := record["expansion_probability"]) is not None:
         yield f"P(r ≠ 0 | data), the probability that the anchor is not exact: {probability:.3f}."
+    if gap := record["density_gap"]:
+        yield (
+            f"Density gap: {gap['estimate']:.1%} ({gap['lower']:.1%} to {gap['upper']:.1%}) of the "
+            "normal curve's probability is misplaced."
+        )
     if settings["expansion"] == "none":
         yield "With no expansion, the anchor's summary R² is 1 by construction: nothing is checked."
 

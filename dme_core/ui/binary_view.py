@@ -28,7 +28,8 @@ def section(projection: Projection) -> None:
         plain(
             f"How many times the odds of the event ({projection.posterior.response.event}) are "
             "multiplied by one more unit of a term, or by a level against its reference. "
-            "Projected is the posterior median. Brackets hold 95% intervals."
+            "Projected is the posterior median; classical is your model fitted alone. Brackets "
+            "hold 95% intervals."
         )
     )
     shown = {
@@ -60,7 +61,7 @@ def _calibration_panel(projection: Projection) -> None:
         binary.calibration(
             calibration(simple, fit.response), name, flexible, wording.predicted_by(fit)
         ),
-        "Rows are grouped by predicted probability. A 95% interval that misses the line is a "
-        "group predicted badly. These are the fitted rows, which flatters a flexible model.",
+        "Rows are grouped by predicted probability. If a model is right, about 19 in 20 of the "
+        "intervals cross the line. These are the fitted rows, which flatters a flexible model.",
         "calibration",
     )

@@ -7,6 +7,7 @@ from dme_core.api import Fit
 from dme_core.figures import draws
 from dme_core.figures.numbers import count
 from dme_core.models.convergence import MAX_RHAT, MIN_ESS
+from dme_core.models.posterior import R2
 from dme_core.ui.markdown import plain
 from dme_core.ui.widgets import choice, panel, text_table
 
@@ -36,7 +37,7 @@ def details(fit: Fit) -> None:
     quantities = others | fit.watched
     left, right = st.columns(2)
     with left:
-        options = list(dict.fromkeys([*fit.watched, *others]))
+        options = list(dict.fromkeys([R2, *quantities]))
         name = choice(st.selectbox, "Quantity to trace", "traced", options[0], options=options)
         panel(
             "Are the chains mixing?",

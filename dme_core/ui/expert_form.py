@@ -19,8 +19,11 @@ _ROWS = (
     {
         "trees": ("Trees", "How many trees add up to the expansion."),
         "k": ("Shrinkage, k", "Fixes the size of the leaves, as in BART: larger k shrinks more."),
-        "rho": ("Decay, ρ", "Fixes how fast the process's correlation falls with distance."),
-        "gp_sd": ("SD of the process", "In the outcome's units, or on a binary family's link."),
+        "rho": (
+            "Decay, ρ",
+            "Fixes how fast correlation falls with distance, in the table's units.",
+        ),
+        "gp_sd": ("SD of the process", "In the outcome's units, or in log odds or probits."),
         "rank": ("Rank", "Of the low-rank form. Left empty, a small table is fitted exactly."),
         "orthogonal": ("Orthogonal to the anchor", "Keeps the process clear of your terms."),
     },

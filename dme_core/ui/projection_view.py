@@ -26,8 +26,9 @@ def projected(fit: Fit, terms: str | None = None) -> Projection:
 
 
 def method_picker(**options: Any) -> None:
-    options |= {"options": list(_METHODS), "format_func": _METHODS.get, "width": 220}
-    choice(st.selectbox, "Projection", "method", "kl", **options)
+    options |= {"options": list(_METHODS), "format_func": _METHODS.get}
+    with st.container(width=220):
+        choice(st.selectbox, "Projection", "method", "kl", **options)
 
 
 def notes(fit: Fit) -> None:
@@ -35,10 +36,10 @@ def notes(fit: Fit) -> None:
     for note in fit.notes:
         if note == fit.classical.separation_note:
             st.warning(plain(note))
-        elif note in fit.sampler_notes:
-            st.info(plain(note))
-        else:
+        elif note not in fit.sampler_notes:
             st.caption(plain(note))
+    if fit.sampler_notes:
+        st.info(plain(" ".join(fit.sampler_notes)))
 
 
 def r2_panel(projection: Projection, subject: str) -> None:

@@ -117,3 +117,31 @@ def test_names_stay_plain_text(visitor):
     expect(
         visitor.page.locator(".st-key-page-Diagnose").locator("img, a[href^=http]")
     ).to_have_count(0)
+
+
+def test_a_yes_or_no_outcome_gets_odds_ratios_for_the_chosen_event(visitor):
+    table = curved_table()
+    table["y"] = np.where(table["y"] > 1, "ill", "well")
+    visitor.open("data")
+    upload(visitor, table)
+    visitor.go_to("Fit")
+    visitor.type("Formula", "y ~ x + z")
+    visitor.sees("The event is y = well.")
+    visitor.pick("Event", "ill")
+    visitor.sees("The event is y = ill.")
+    visitor.unfold("Expert settings")
+    visitor.type("Draws per chain", "50")
+    visitor.click("Fit the model")
+    fit = dme.fit("y ~ x + z", table, family="logistic", event="ill", draws=50, seed=1)
+    visitor.sees(f"{RESULT} {fit.project().r2:.1%}")
+
+    visitor.go_to("Diagnose")
+    visitor.sees_figures(6)
+    visitor.sees("Odds ratio (log scale)")
+    visitor.sees("P(y = ill): flexible fit")
+    visitor.pick("Projection", "Information-weighted")
+    informed = fit.project(method="information").r2
+    visitor.sees(f"{RESULT} {informed:.1%}")
+    visitor.go_to("Refine")
+    visitor.sees(f"{RESULT} {informed:.1%}")
+    visitor.sees("there its probability is")

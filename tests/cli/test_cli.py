@@ -23,6 +23,7 @@ QUICK = ["--chains", "2", "--warmup", "50", "--draws", "50", "--seed", "1"]
 def file(tmp_path):
     table = random_table(200)
     table = table.assign(y=0.2 * table.y + table.x + table.x**2, twice=2 * table.x)
+    table["ill"] = ((table.y > 1) | (table.g == max(table.g))).map({True: "yes", False: "no"})
     table.loc[:2, "x"] = None
     table.to_csv(tmp_path / "table.csv", index=False)
     return str(tmp_path / "table.csv")
@@ -40,6 +41,7 @@ def test_json_is_strict_and_holds_the_numbers_of_the_api(file, capsys):
     assert record["anchor"]["coefficients"][1] == {
         "term": "x",
         **fit.project().comparison.loc["x"],
+        "separated": False,
     }
     assert record["summary"]["r2"] == fit.project("s(x) + g").r2
     assert record["summary"]["coefficients"][-1]["classical_se"] is None
@@ -55,6 +57,38 @@ def test_text_says_what_happened(file, capsys):
     assert err == ""
 
 
+def test_a_binary_fit_gives_its_event_odds_ratios_and_separation(file, capsys):
+    command = ["diagnose", file, "ill ~ x + g", "--family", "logistic", "--method", "information"]
+    assert main([*command, "--json", *QUICK]) == 0
+    record = json.loads(capsys.readouterr().out)
+    options = {"family": "logistic", "chains": 2, "warmup": 50, "draws": 50, "seed": 1}
+    fit = dme.fit("ill ~ x + g", dme.read_table(file), **options)
+    ratios = record["anchor"]["odds_ratios"]
+    assert (record["event"], record["notes"]) == ("ill = yes", list(fit.notes))
+    expected = fit.project(method="information").odds_ratios.loc["x"]
+    assert ratios[0] == {"term": "x", **expected, "separated": False}
+    assert (ratios[-1]["separated"], ratios[-1]["classical_estimate"]) == (True, None)
+    assert main([*command, *QUICK]) == 0
+    out = capsys.readouterr().out
+    for part in ("The event is ill = yes", "Separation:", "Odds ratio", " separated\n"):
+        assert part in out
+
+
+@pytest.mark.parametrize(
+    ("flags", "key", "words"),
+    [
+        (["--expansion", "spike_gp"], "expansion_probability", "not exact: {:.3f}."),
+        (["--family", "density"], "density_gap", "Density gap: {[estimate]:.1%}"),
+    ],
+)
+def test_a_models_own_figure_is_in_text_and_json(file, capsys, flags, key, words):
+    command = ["diagnose", file, "y ~ x", *flags, *QUICK]
+    assert main([*command, "--json"]) == 0
+    figure = json.loads(capsys.readouterr().out)[key]
+    assert main(command) == 0
+    assert words.format(figure) in capsys.readouterr().out
+
+
 def test_progress_goes_to_a_terminal_only(file, capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert main(["diagnose", file, "y ~ x", "--json", *QUICK]) == 0
@@ -68,6 +102,8 @@ def test_progress_goes_to_a_terminal_only(file, capsys, monkeypatch):
     [
         (["y ~ nothing"], "no column 'nothing'"),
         (["g ~ x"], "'g' must hold numbers"),
+        (["ill ~ x"], "Add --family logistic"),
+        (["y ~ x", "--method", "best"], "kl or information"),
         (["y ~ x", "--summary", "s(nothing)"], "no column 'nothing'"),
         (["y ~ x", "--seed", "one"], "--seed"),
         (["y ~ x", "--expansion", "forest"], "soft_trees"),

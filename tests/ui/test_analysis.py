@@ -20,7 +20,7 @@ def fitted():
 
 @pytest.mark.parametrize(
     "change",
-    [{"formula": "y ~ x"}, {"formula": "y ~ ("}, {"expansion": "trees"}, {"predictors": ["x"]}],
+    [{"formula": "y ~ x"}, {"formula": "y ~ ("}, {"expansion": "trees"}, {"alpha": 0.5}],
 )
 def test_a_change_of_model_hides_the_result_until_it_is_undone(fitted, change):
     before = fitted.choices
