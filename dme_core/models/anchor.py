@@ -91,7 +91,9 @@ def gaussian_regression(data: ModelData, pooled: Pooled, settings: Settings) -> 
         base_coefficients=base_coefficients,
         to_coefficients=to_coefficients @ whitening,
         sigma_unit=scale * np.sqrt(typical),
-        half_range=max(float(np.ptp(residual)) / (2 * scale), 1.0),
+        half_range=max(
+            float(np.ptp(residual[pooled.group] + pooled.departures)) / (2 * scale), 1.0
+        ),
     )
 
 

@@ -19,6 +19,8 @@ class Pooled:
     matrix: Floats
     response: Response  # weighted mean outcomes, and summed weights
     squares: float  # the weighted sum of squares of the outcome about those means
+    group: Array | slice  # the pooled row of each row of the table
+    departures: Floats | float  # of each of the table's outcomes from its pooled mean
 
 
 def pool(data: ModelData, response: Response, merge: bool = True) -> Pooled:
@@ -35,7 +37,8 @@ def pool(data: ModelData, response: Response, merge: bool = True) -> Pooled:
             first = response.values[source]  # a mean near 1e9 keeps its digits as a difference
             excess = response.weights * (response.values - first[group])
             means = first + np.bincount(group, excess) / weights
-            squares = response.weights @ (response.values - means[group]) ** 2
+            departures = response.values - means[group]
+            squares = float(response.weights @ departures**2)
             merged = Response(means, weights, response.offset[source], response.event)
-            return Pooled(source, data.matrix[source], merged, float(squares))
-    return Pooled(slice(None), data.matrix, response, 0.0)
+            return Pooled(source, data.matrix[source], merged, squares, group, departures)
+    return Pooled(slice(None), data.matrix, response, 0.0, slice(None), 0.0)
