@@ -46,7 +46,9 @@ def draw_latents(
         trials, successes = latents.trials[row], latents.successes[row]
         whole = latents.base[row] + predictor[row]
         if latents.kind == LOGISTIC:
-            weight = polya_gamma(trials, whole, rng)
+            # A small fraction of a trial draws weights so slight that single precision would lose
+            # the predictor beside the target. The floor is at most 0.2% of the mean.
+            weight = max(polya_gamma(trials, whole, rng), trials / (4e3 + 1e3 * abs(whole)))
             target[row], weights[row] = (
                 (successes - trials / 2) / weight - latents.base[row],
                 weight,
