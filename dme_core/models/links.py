@@ -20,8 +20,9 @@ class Logit:
 
     def mean(self, predictor: Floats) -> Floats:
         # Several times faster than scipy's expit. Overflow gives the right limit, zero.
+        odds_against = np.negative(predictor)
         with np.errstate(over="ignore"):
-            odds_against = np.exp(-predictor)
+            np.exp(odds_against, out=odds_against)
         odds_against += 1
         return np.reciprocal(odds_against, out=odds_against)
 
@@ -38,8 +39,11 @@ class Logit:
 
     def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
         """Of one trial, averaged over outcomes that are events with probability `observed`."""
-        softplus = np.log1p(np.exp(-np.abs(predictor))) + np.maximum(predictor, 0)
-        return observed * predictor - softplus
+        # In place, because fresh arrays would cost more than the logarithms.
+        result, scratch = observed * predictor, np.copysign(predictor, -1.0)
+        result -= np.maximum(predictor, 0)
+        result -= np.log1p(np.exp(scratch, out=scratch), out=scratch)
+        return result
 
 
 class Probit(Logit):

@@ -12,6 +12,7 @@ from dme_core.models.scoring import Scoring
 
 # Each projected coefficient is found to about a ten-thousandth of its standard error.
 _RIDGE, _TOLERANCE = 1e-9, 1e-6
+_CACHED_NUMBERS = 2**17
 
 
 class Projected(NamedTuple):
@@ -108,6 +109,13 @@ class KullbackLeibler:
         self._only_constant = intercept and matrix.shape[1] == 1
 
     def __call__(self, predictor: Floats) -> Projected:
+        # Scoring's many passes stay in the cache, unless a part's own curvature would cost more.
+        rows, columns = self._summary.basis.shape
+        count = len(predictor) // max(_CACHED_NUMBERS // rows, 4 * columns)
+        parts = map(self._project, np.array_split(predictor, max(count, 1)))
+        return Projected(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _project(self, predictor: Floats) -> Projected:
         link, weights = self._link, self._response.weights
         whole = predictor + self._response.offset
         means = link.mean(whole)
