@@ -20,6 +20,7 @@ from dme_core.terms import ModelData
 BLOCK_SIZE = 2**20
 # Blocks of a long table still hold this many draws, so that each pass over its design pays.
 MIN_BLOCK_DRAWS = 16
+_VARIANCE_DRAWS = 200
 R2 = "Summary R²"
 
 DrawReader = Callable[[slice], Floats]
@@ -195,6 +196,17 @@ class Posterior:
         if self.family.link is None:
             return self.mean_predictor + self.response.offset
         return average_mean(self.family, self.draw_blocks(), self.response.offset)
+
+    @cached_property
+    def outcome_variance(self) -> Floats:
+        """The posterior variance about `mean_outcome`, from a few hundred of the draws."""
+        read, count = self.predictor_at(), self.anchor_r2.size
+        squares = np.zeros(len(self.mean_outcome))
+        draws = range(0, count, -(-count // _VARIANCE_DRAWS))
+        for draw in draws:
+            mean = self.family.mean(read(slice(draw, draw + 1))[0] + self.response.offset)
+            squares += (mean - self.mean_outcome) ** 2
+        return squares / len(draws)
 
     @property
     def central_predictor(self) -> Floats:

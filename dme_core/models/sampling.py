@@ -3,7 +3,6 @@
 import secrets
 import time
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,8 +19,7 @@ from dme_core.models.runner import Chain, Draws, Plan, Run
 from dme_core.models.sampler import Sampler
 from dme_core.models.settings import GP_EXPANSIONS, Settings
 from dme_core.models.threads import single_threaded_blas
-from dme_core.models.trees.chain import TreeChain
-from dme_core.models.trees.model import TreeModel
+from dme_core.models.trees.sizing import tree_sampler
 from dme_core.terms import ModelData, prepare
 
 _WARMUP = 200
@@ -132,8 +130,7 @@ def _sampler(data: ModelData, pooled: Pooled, settings: Settings) -> Sampler:
         from dme_core.models.gp.chain import gp_sampler
 
         return gp_sampler(data, pooled, regression, settings)
-    model = TreeModel.of(data, pooled, regression, settings)
-    return Sampler(partial(TreeChain, model), model.freeze, model.sweep_cost)
+    return tree_sampler(data, pooled, regression, settings)
 
 
 def _plan(settings: Settings, sweep_cost: float, rows: int) -> Plan:
