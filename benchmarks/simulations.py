@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from dme_core.arrays import Floats
 
@@ -26,3 +28,44 @@ def friedman(rows: int, seed: int, columns: int = 10) -> tuple[pd.DataFrame, Flo
     mean = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2
     mean += 10 * x[:, 3] + 5 * x[:, 4]
     return table_of(x, mean + rng.normal(size=rows)), mean
+
+
+SHAPES = ("curve", "threshold", "interaction")
+
+
+def planted(
+    rows: int, shape: str, r2: float, noise: str, seed: int, columns: int = 5
+) -> pd.DataFrame:
+    """A linear predictor of variance one, plus a `shape` sized to give this true summary R².
+
+    The noise is "normal", "t4" or "unequal" (its SD grows with x1), each of variance one, or
+    "logistic" for a 0/1 outcome. A curve or threshold is in x1, and an interaction of x1 and x2.
+    """
+    rng = np.random.default_rng([rows, columns, round(100 * r2), sum(map(ord, noise)), seed])
+    x = rng.normal(size=(rows, columns))
+    linear = x.sum(axis=1) / np.sqrt(columns)
+    extra = {"curve": x[:, 0] ** 2, "threshold": x[:, 0] > 0.5, "interaction": x[:, 0] * x[:, 1]}
+    design = np.column_stack([np.ones(rows), x])
+    departure = extra[shape] - design @ np.linalg.lstsq(design, extra[shape])[0]
+    departure *= linear.std() / departure.std()
+    size = np.sqrt(1 / r2 - 1)
+    if noise == "logistic":
+        if r2 < 1:
+            size = brentq(
+                lambda s: _logistic_r2(design, linear + s * departure) - r2, 0, 3, xtol=1e-4
+            )
+        return table_of(x, rng.random(rows) < expit(linear + size * departure))
+    errors = {
+        "normal": rng.normal(size=rows),
+        "t4": rng.standard_t(4, rows) / np.sqrt(2),
+        "unequal": rng.normal(size=rows) * np.exp(x[:, 0] / 2 - 1 / 4),
+    }
+    return table_of(x, linear + size * departure + errors[noise])
+
+
+def _logistic_r2(design: Floats, predictor: Floats) -> float:
+    """By statsmodels, so that the truth does not rest on the code under study."""
+    from statsmodels.api import GLM, families
+
+    fit = GLM(expit(predictor), design, families.Binomial()).fit()
+    return 1 - fit.deviance / fit.null_deviance

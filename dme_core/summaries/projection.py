@@ -33,6 +33,7 @@ class Projection:
     posterior: Posterior
     design: Design
     r2: float  # of the posterior mean
+    total: float  # twice the divergence of the posterior mean from a constant, at unit dispersion
     r2_draws: Floats  # (chains, draws)
     coefficient_draws: Floats  # (chains, draws, columns)
     full: Floats  # the posterior mean by row, on the outcome's scale
@@ -144,8 +145,8 @@ def project(posterior: Posterior, terms: str | None = None, method: str = "kl") 
     full = posterior.mean_outcome
     # An exact summary differs from the fit by rounding alone, which is no misfit.
     projected = _projected_mean(posterior, matrix, coefficient_draws) if overall.loss[0] else full
-    r2 = float(overall.r2[0])
-    return Projection(posterior, design, r2, r2_draws, coefficient_draws, full, projected)
+    r2, total = float(overall.r2[0]), float(overall.total[0])
+    return Projection(posterior, design, r2, total, r2_draws, coefficient_draws, full, projected)
 
 
 def _projected_mean(posterior: Posterior, matrix: Floats, coefficient_draws: Floats) -> Floats:
