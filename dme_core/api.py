@@ -1,7 +1,7 @@
 """`fit`, and what can be asked of its result. See docs/api.md."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from difflib import get_close_matches
 from functools import cached_property
@@ -18,10 +18,17 @@ from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Watcher
 from dme_core.models.sampling import sample
 from dme_core.models.settings import Settings
+from dme_core.summaries.density import (
+    ConditionalDensity,
+    Distance,
+    conditional_density,
+    density_gap,
+)
 from dme_core.summaries.intervals import LEVEL
 from dme_core.summaries.prediction import posterior_interval, posterior_mean
 from dme_core.summaries.projection import Projection, project
 from dme_core.summaries.recent import Recent
+from dme_core.summaries.verdict import TOLERANCE, Verdict, judge
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -61,6 +68,20 @@ class Fit(Posterior):
         if not isinstance(terms, str | None):
             raise InputError(f'terms must be text, such as "s(age) + region"; it is {terms!r}.')
         return self._projections.get((terms, str(method)), lambda: project(self, terms, method))
+
+    def verdict(self, tolerance: float = TOLERANCE, terms: str | None = None) -> Verdict:
+        """Whether the anchor, or the summary `terms`, keeps this share of the flexible fit."""
+        return judge(self.project(terms), tolerance)
+
+    def conditional_density(
+        self, at: Mapping[str, Any] | pd.DataFrame | None = None, grid: ArrayLike | None = None
+    ) -> ConditionalDensity:
+        """For the density family: the outcome's density at these covariates, others typical."""
+        return conditional_density(self, at, grid)
+
+    def density_gap(self) -> Distance:
+        """For the density family: how far the densities are from the anchor's normal curves."""
+        return density_gap(self)
 
     def to_arviz(self, log_likelihood: bool = False) -> "DataTree":
         """The draws as ArviZ takes them. The log-likelihood has a number for each draw and row."""
