@@ -112,7 +112,7 @@ def calibration(
         figure.add_scatter(
             x=bins["predicted"],
             y=bins["observed"],
-            error_y=error_bars(*rates.T, colour),
+            error_y=error_bars(bins["observed"], bins["lower"], bins["upper"], colour),
             name=label,
             mode="markers",
             marker={"color": colour, "symbol": symbol, "size": 8},
