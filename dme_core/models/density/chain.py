@@ -45,7 +45,8 @@ class ProbitForest:
         nothing = np.empty((1, 0), np.float32)
         hypers, starts = np.empty(1, HYPER), np.array([0, 1])
         self._kept = Kept(nothing, np.empty((1, 0)), hypers, words, words.view(np.float32), starts)
-        self._working = Working(no_latents(), *nothing[[0, 0, 0]], nothing, np.empty((1, 0)))
+        none = nothing[0]
+        self._working = Working(no_latents(), none, none, none, nothing, np.empty((1, 0)))
         self.rows = Rows(self._store, self._store[0], self._store[:0], self._store[0])
         self._work = collapsed_workspace(shared.trees, self.rows)
         self.words = words[:1]  # the present forest, as recorded
