@@ -75,7 +75,7 @@ def _copy(target: Array, source: Array) -> None:
 @kernel()
 def _descend(
     words: Array, floats: Array, levels: Array, placed: Array, start: int, length: int, s: Scratch
-) -> int:
+) -> np.int64:
     """Pass one recorded split, and return its right child."""
     node, variable = np.int64(words[NODE]), np.int64(words[VARIABLE])
     left, right, on_z = 2 * node, 2 * node + 1, variable >= len(levels)
@@ -154,7 +154,7 @@ def _integrate(integrals: Array, knots: Floats, centre: float, sigma: float) -> 
 
 
 @kernel()
-def _slot_of(steps: float, knots: Floats, sigma: float, s: Scratch) -> int:
+def _slot_of(steps: float, knots: Floats, sigma: float, s: Scratch) -> np.int64:
     slot = np.int64(steps) & (_SLOTS - 1)
     if s.centres[slot] != steps:
         _integrate(s.integrals[slot], knots, steps * sigma / _STEPS, sigma)
