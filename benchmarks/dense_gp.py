@@ -27,7 +27,8 @@ def spike_posterior(x: Floats, y: Floats, paper: bool) -> dict[str, float]:
     rho_prior = stats.invgamma(1) if paper else stats.lognorm(1)
     variance_prior = stats.invgamma(1, scale=1 if paper else unit**2)
     rhos, rho_mass = _nodes(rho_prior, np.exp(-5), np.exp(9), 57)
-    variances, variance_mass = _nodes(variance_prior, *variance_prior.ppf([1e-30, 1 - 1e-6]), 60)
+    # Where r is nearly white noise, its variance is as sharply known as σ², so the steps are small.
+    variances, variance_mass = _nodes(variance_prior, *variance_prior.ppf([1e-15, 1 - 1e-6]), 240)
     sigmas, sigma_mass = _nodes(stats.halfcauchy(scale=unit), unit / 200, 3 * unit, 200)
 
     def likelihood(signal: Floats, rotated: Floats) -> Floats:
