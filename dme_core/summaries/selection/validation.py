@@ -1,0 +1,167 @@
+"""Cross-validation of the whole procedure: each fold repeats the fit and the search."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from dme_core.arrays import Array, Floats
+from dme_core.errors import InputError
+from dme_core.models.posterior import Posterior
+from dme_core.models.progress import Progress, Watcher
+from dme_core.models.response import Response
+from dme_core.models.sampling import sample
+from dme_core.summaries.selection.candidates import Candidates
+from dme_core.summaries.selection.options import Options
+from dme_core.summaries.selection.search import search
+from dme_core.summaries.selection.submodels import Problem
+from dme_core.summaries.selection.targets import (
+    Targets,
+    noise_variances,
+    read_draws,
+    spaced_draws,
+    targets_of,
+)
+from dme_core.terms.expressions import evaluate
+from dme_core.terms.rows import Rows, as_factor
+from dme_core.terms.syntax import quote, read
+
+_FITTING_SHARE = 0.9  # of a fold's time, roughly
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """Arrays are by (model, held-out row). The models are each size from 0, then the full fit."""
+
+    scores: Floats  # log predictive densities
+    squares: Floats  # squared errors, times weights that average one
+    orders: list[list[int]]  # of each fold
+    unconverged: int  # folds
+
+    def against(self, model: int) -> tuple[Floats, Floats]:
+        """Each size's mean score less that of `model`, and its standard error."""
+        gaps = self.scores[:-1] - self.scores[model]
+        return gaps.mean(axis=1), gaps.std(axis=1, ddof=1) / np.sqrt(gaps.shape[1])
+
+
+def cross_validate(
+    posterior: Posterior, candidates: Candidates, options: Options, count: int, progress: Watcher
+) -> Validation:
+    try:
+        posterior.predictor_at(posterior.data.table.iloc[:1])
+    except InputError:
+        raise InputError(
+            "Cross-validation repeats the fit, which cannot be done with another sampler's "
+            "draws. Choose the size by explanatory power or by expected KL."
+        ) from None
+    folds = assign_folds(posterior, candidates, options.folds)
+    labels = np.unique(folds[folds >= 0])
+    parts = []
+    for number, label in enumerate(labels):
+
+        def report(fraction: float, number: int = number) -> None:
+            stage = f"Fold {number + 1} of {len(labels)}"
+            progress(Progress(stage, (number + fraction) / len(labels)))
+
+        try:
+            parts.append(_fold(posterior, candidates, options, count, folds == label, report))
+        except InputError as error:
+            raise InputError(
+                f"Cross-validation could not fit the rows outside fold {number + 1}; more folds "
+                f"would leave it more rows. {error}"
+            ) from None
+    weights = np.concatenate([posterior.response.weights[folds == label] for label in labels])
+    per_trial = 1 if posterior.family.link is None else weights.mean()
+    return Validation(
+        np.hstack([part.scores for part in parts]) / per_trial,
+        np.hstack([part.squares for part in parts]) / weights.mean(),
+        [part.orders[0] for part in parts],
+        sum(part.unconverged for part in parts),
+    )
+
+
+def assign_folds(posterior: Posterior, candidates: Candidates, count: int) -> Array:
+    """Each row's fold, or -1 for a row that is never held out: no other fold has its level."""
+    values = posterior.response.values
+    if count > len(values):
+        raise InputError(f"folds is {count}, but there are only {len(values)} rows.")
+    shuffled = np.random.default_rng(0).permutation(len(values))
+    factors = list(_factor_codes(posterior, candidates))
+    if posterior.family.link is not None:
+        shuffled = shuffled[np.argsort(values[shuffled], kind="stable")]
+        factors += [(values > 0).astype(int), (values < 1).astype(int)]
+    folds = np.argsort(shuffled) % count
+    for codes in factors:
+        by_level = pd.Series(folds).groupby(codes)
+        folds[(by_level.transform("min") == by_level.transform("max")).to_numpy()] = -1
+    if (folds >= 0).sum() < 2:
+        raise InputError("Cross-validation has no rows to hold out: their levels are too rare.")
+    return folds
+
+
+def _factor_codes(posterior: Posterior, candidates: Candidates) -> Iterator[Array]:
+    data, rows = posterior.data, Rows(posterior.data.table)
+    texts = [
+        coding.expression
+        for coded in (*data.design.coded_terms, *candidates.design.coded_terms)
+        for block in coded.blocks
+        for coding in block.codings
+        if coding.levels
+    ]
+    seen = zip(data.predictors.names, data.predictors.levels, strict=True)
+    for text in dict.fromkeys([*texts, *(quote(name) for name, levels in seen if levels)]):
+        yield as_factor(evaluate(read(text), rows)).codes
+
+
+def _fold(
+    posterior: Posterior,
+    candidates: Candidates,
+    options: Options,
+    count: int,
+    held: Array,
+    report: Callable[[float], None],
+) -> Validation:
+    formula, table, whole = posterior.data.formula, posterior.data.table, posterior.response
+    if posterior.family.link is None:
+        # An outcome such as scale(y) must keep the units in which it is scored.
+        name = max(table.columns, key=len) + "_"
+        formula, table = replace(formula, outcome=quote(name)), table.assign(**{name: whole.values})
+    report(0)
+    fit = sample(
+        str(formula),
+        table[~held],
+        posterior.settings,
+        lambda snapshot: report(_FITTING_SHARE * snapshot.fraction),
+    )
+    targets, unseen = targets_of(fit, options), candidates.matrix[held]
+    problem = Problem(fit, replace(candidates, matrix=candidates.matrix[~held]), targets)
+    order = search(problem, options.search, count, lambda _: report(_FITTING_SHARE))
+
+    response = Response(whole.values[held], whole.weights[held], fit.offset_at(table[held]))
+    results = []
+    for submodel in problem.submodels(order[:count], range(count + 1)):
+        report(_FITTING_SHARE)
+        mixture = Targets(submodel.predictors(unseen), targets.shares, submodel.variances)
+        results.append(_score(fit, mixture, response))
+    draws = spaced_draws(fit)
+    shares = np.full(len(draws), 1 / len(draws))
+    full = Targets(read_draws(fit, draws, table[held]), shares, noise_variances(fit)[draws])
+    scores, squares = map(np.array, zip(*results, _score(fit, full, response), strict=True))
+    return Validation(scores, squares, [order], int(not fit.converged))
+
+
+def _score(fit: Posterior, mixture: Targets, response: Response) -> tuple[Floats, Floats]:
+    """Each row's log predictive density and its weighted squared error."""
+    values, weights, link = response.values, response.weights, fit.family.link
+    means = fit.family.mean(mixture.predictors + response.offset)
+    mean = mixture.shares @ means
+    if link is None:
+        variances = mixture.variances[:, None] / weights
+        densities = -((values - means) ** 2 / variances + np.log(2 * np.pi * variances)) / 2
+        scores = special.logsumexp(densities, axis=0, b=mixture.shares[:, None])
+    else:
+        predictor = link.inverse(np.clip(mean, 1e-15, 1 - 1e-15))
+        scores = weights * link.log_likelihood(predictor, values)
+    return scores, weights * (values - mean) ** 2
