@@ -89,7 +89,7 @@ def _penalised(problem: Problem, method: str) -> list[int]:
     from sklearn.linear_model import lars_path_gram
 
     candidates = problem.candidates
-    columns, goal = _compressed(problem, problem.posterior.central_predictor[:, None])
+    columns, goal = _compressed(problem, problem.posterior.central_predictor[None])
     forced = columns[:, candidates.columns_of(candidates.in_hierarchy([]))]
     if forced.size:
         unpenalised = linalg.orth(forced, _TOLERANCE)
