@@ -25,9 +25,14 @@ from dme_core.summaries.density import (
     density_gap,
 )
 from dme_core.summaries.intervals import LEVEL
+from dme_core.summaries.mending.ladder import ladder
+from dme_core.summaries.mending.search import Mended, mend
+from dme_core.summaries.mending.suggestions import COUNT, suggest
+from dme_core.summaries.mending.tracking import track
 from dme_core.summaries.prediction import posterior_interval, posterior_mean
 from dme_core.summaries.projection import Projection, project
 from dme_core.summaries.recent import Recent
+from dme_core.summaries.summary_terms import summary_formula
 from dme_core.summaries.verdict import TOLERANCE, Verdict, judge
 
 if TYPE_CHECKING:
@@ -65,13 +70,30 @@ class Fit(Posterior):
 
     def project(self, terms: str | None = None, method: str = "kl") -> Projection:
         """Summarise the fit by the anchor, or by `terms` such as "s(age) + region"."""
-        if not isinstance(terms, str | None):
-            raise InputError(f'terms must be text, such as "s(age) + region"; it is {terms!r}.')
-        return self._projections.get((terms, str(method)), lambda: project(self, terms, method))
+        key = (self._spelled_out(terms), str(method))
+        return self._projections.get(key, lambda: project(self, terms, method))
 
     def verdict(self, tolerance: float = TOLERANCE, terms: str | None = None) -> Verdict:
         """Whether the anchor, or the summary `terms`, keeps this share of the flexible fit."""
         return judge(self.project(terms), tolerance)
+
+    def suggest(self, terms: str | None = None, count: int = COUNT) -> pd.DataFrame:
+        """What the anchor, or the summary `terms`, lacks: best first, with the R² after adding."""
+        key = ("suggest", repr(terms), repr(count))
+        return self._answers.get(key, lambda: suggest(self, terms, count)).copy()
+
+    def mend(self, tolerance: float = TOLERANCE, terms: str | None = None) -> Mended:
+        """Add a few terms to the anchor, or to `terms`, until the draws meet the tolerance."""
+        return mend(self, self.project, tolerance, terms)
+
+    def ladder(self, terms: str | None = None, tolerance: float = TOLERANCE) -> pd.DataFrame:
+        """The R² and the verdict from the anchor to the summary `terms`, a term at a time."""
+        return ladder(self.data, self.project, terms, tolerance)
+
+    def track(self, coefficient: str, terms: str | None = None) -> pd.DataFrame:
+        """One of the anchor's coefficients: classical, projected, and under richer summaries."""
+        key = ("track", repr(coefficient), repr(terms))
+        return self._answers.get(key, lambda: track(self, self.project, coefficient, terms)).copy()
 
     def conditional_density(
         self, at: Mapping[str, Any] | pd.DataFrame | None = None, grid: ArrayLike | None = None
@@ -90,6 +112,14 @@ class Fit(Posterior):
     @cached_property
     def _projections(self) -> Recent[Projection]:
         return Recent()
+
+    @cached_property
+    def _answers(self) -> Recent[Any]:
+        return Recent()
+
+    def _spelled_out(self, terms: str | None) -> str | None:
+        """One text for every way of typing a summary."""
+        return None if terms is None else summary_formula(self.data, terms).right
 
     def _index(self, new: pd.DataFrame | None) -> pd.Index:
         return self.data.table.index if new is None else _checked_table(new).index

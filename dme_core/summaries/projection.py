@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior, average_mean
 from dme_core.models.projectors import LeastSquares
 from dme_core.models.settings import check_choice
 from dme_core.summaries.intervals import describe, interval
+from dme_core.summaries.mending.r_call import r_call
 from dme_core.summaries.recent import Recent
 from dme_core.summaries.residual_tree import (
     MAX_LEAVES,
@@ -43,6 +45,11 @@ class Projection:
     @property
     def formula(self) -> str:
         return str(self.design.formula)
+
+    @property
+    def r_formula(self) -> str:
+        """An R call that fits this summary to the outcome, in a data frame named `data`."""
+        return r_call(self.posterior, self.design)
 
     @property
     def r2_interval(self) -> tuple[float, float]:
@@ -123,12 +130,8 @@ def project(posterior: Posterior, terms: str | None = None, method: str = "kl") 
     approximation. For a Gaussian outcome the two are the same.
     """
     check_choice("method", method, ["kl", "information"])
-    data, family = posterior.data, posterior.family
-    if terms is None:
-        design, matrix, penalty = data.design, data.matrix, None
-    else:
-        design, matrix = summary_design(data, terms)
-        penalty = choose_penalty(posterior, design, matrix)
+    family = posterior.family
+    design, matrix, penalty = _coded(posterior, terms)
     if method == "kl":
         projector = family.projector(matrix, posterior.response, design.intercept, penalty)
     else:
@@ -147,6 +150,30 @@ def project(posterior: Posterior, terms: str | None = None, method: str = "kl") 
     projected = _projected_mean(posterior, matrix, coefficient_draws) if overall.loss[0] else full
     r2, total = float(overall.r2[0]), float(overall.total[0])
     return Projection(posterior, design, r2, total, r2_draws, coefficient_draws, full, projected)
+
+
+class Overall(NamedTuple):
+    """The projection of the posterior mean alone."""
+
+    matrix: Floats
+    predictor: Floats
+    r2: float
+
+
+def overall_fit(posterior: Posterior, terms: str | None) -> Overall:
+    """The same R² as `project` gives, without a pass over the draws."""
+    design, matrix, penalty = _coded(posterior, terms)
+    projector = posterior.family.projector(matrix, posterior.response, design.intercept, penalty)
+    overall = projector(posterior.central_predictor[None])
+    return Overall(matrix, matrix @ overall.coefficients[0], float(overall.r2[0]))
+
+
+def _coded(posterior: Posterior, terms: str | None) -> tuple[Design, Floats, Floats | None]:
+    """A summary's design, matrix and penalty."""
+    if terms is None:
+        return posterior.data.design, posterior.data.matrix, None
+    design, matrix = summary_design(posterior.data, terms)
+    return design, matrix, choose_penalty(posterior, design, matrix)
 
 
 def _projected_mean(posterior: Posterior, matrix: Floats, coefficient_draws: Floats) -> Floats:

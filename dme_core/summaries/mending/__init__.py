@@ -1,0 +1,1 @@
+"""What to add to a summary, and what adding it changes. See docs/mending.md."""

@@ -1,0 +1,140 @@
+"""A summary as a call to lm, glm or mgcv::gam."""
+
+import re
+
+from dme_core.models.posterior import Posterior
+from dme_core.terms import Design, literal, quote
+from dme_core.terms.design import CodedTerm
+from dme_core.terms.expressions import _day
+from dme_core.terms.functions import arguments
+from dme_core.terms.rows import Factor, Rows
+from dme_core.terms.syntax import Node, is_call, read, write
+
+_FUNCTIONS = {"C": "factor", "ns": "splines::ns", "bs": "splines::bs"}
+_FAMILIES = {"logistic": "binomial()", "probit": 'binomial(link = "probit")'}
+
+
+def r_call(posterior: Posterior, design: Design) -> str:
+    formula, settings = design.formula, posterior.settings
+    smooth = any(coded.term.smooth for coded in design.coded_terms)
+    translator = _Translator(posterior.data.table.pipe(Rows), plain_names=smooth)
+    parts = [translator.term(coded) for coded in design.coded_terms if coded.kept.any()]
+    parts += [translator.text(offset) for offset in formula.offsets]
+    if settings.offset:
+        parts.append(f"offset({translator.text(quote(settings.offset))})")
+    right = " + ".join(parts if formula.intercept else ["0", *parts]) or "1"
+    given = [f"{_outcome(posterior, translator)} ~ {right}"]
+    if family := _FAMILIES.get(settings.family):
+        given.append(f"family = {family}")
+    if settings.weights:
+        given.append(f"weights = {translator.text(quote(settings.weights))}")
+    # R would keep the rows that the fit lost to a column which this summary does not use.
+    if gaps := [name for name in posterior.data.dropped if name not in formula.columns]:
+        listed = ", ".join(translator.text(quote(name)) for name in gaps)
+        given.append(f"subset = complete.cases({listed})")
+    steps = "; ".join(f"{name} <- {value}" for name, value in translator.recoded.items())
+    given.append(f"data = within(data, {{{steps}}})" if steps else "data = data")
+    function = "mgcv::gam" if smooth else "glm" if family else "lm"
+    return f"{function}({', '.join(given)})"
+
+
+def _outcome(posterior: Posterior, translator: "_Translator") -> str:
+    written, trials = str(posterior.data.formula.outcome), posterior.settings.trials
+    outcome = translator.text(written)
+    if posterior.family.link is None or is_call(read(written), "cbind"):
+        return outcome
+    if trials:
+        return f"cbind({outcome}, {translator.text(quote(trials))} - ({outcome}))"
+    event = posterior.data.outcome[posterior.response.values == 1].tolist()[0]
+    if event is True:
+        return outcome
+    return f"I({write(Node('chain', ('==',), (read(outcome), Node('constant', event))))})"
+
+
+class _Translator:
+    """Rewrites expressions, and collects the columns that R has to recode first."""
+
+    def __init__(self, rows: Rows, plain_names: bool) -> None:
+        self._rows, self._plain_names = rows, plain_names
+        self._aliases: dict[str, str] = {}
+        self.recoded: dict[str, str] = {}
+
+    def text(self, expression: str) -> str:
+        return write(self._node(read(expression)))
+
+    def term(self, coded: CodedTerm) -> str:
+        if not coded.term.smooth:
+            return ":".join(map(self.text, coded.term.factors))
+        call = read(coded.term.label)
+        given = arguments(call)
+        variables = (given["x"],) if call.value == "s" else given["..."].args
+        # mgcv refuses more knots than a variable has values, where a summary takes fewer.
+        knots = [coding.width + 1 for coding in coded.blocks[-1].codings[: len(variables)]]
+        parts = [write(self._node(variable)) for variable in variables]
+        if min(knots) < 3:
+            return "*".join(f"I({part})" for part in [*parts, *self._by(coded, given)])
+        parts += [f"by={by}" for by in self._by(coded, given)]
+        if set(knots) != {10 if call.value == "s" else 5}:
+            sizes = ", ".join(map(str, knots))
+            parts.append(f"k={sizes}" if len(knots) == 1 else f"k=c({sizes})")
+        basis = ', bs="cr"' * (call.value == "s")
+        return f"{call.value}({', '.join(parts)}{basis})"
+
+    def _by(self, coded: CodedTerm, given: dict[str, Node]) -> list[str]:
+        if "by" not in given:
+            return []
+        by = write(self._node(given["by"]))
+        is_factor = coded.blocks[-1].codings[-1].levels and not is_call(given["by"], "factor")
+        return [f"factor({by})" if is_factor else by]
+
+    def _node(self, node: Node) -> Node:
+        if node.kind == "name":
+            return node._replace(value=self._column(node.value))
+        args = node.args
+        for name in (arg.value for arg in args if node.kind == "chain" and arg.kind == "name"):
+            args = tuple(self._compared(name, arg) for arg in args)
+        if is_call(node, "relevel"):
+            given = arguments(node)
+            reference = Node("constant", str(literal(given["ref"].value)))
+            if given["ref"].kind != "constant" or isinstance(given["ref"].value, str):
+                reference = given["ref"]
+            args = (Node("call", "factor", (given["x"],)), Node("option", "ref", (reference,)))
+        value = _FUNCTIONS.get(node.value, node.value) if node.kind == "call" else node.value
+        return Node(node.kind, value, tuple(map(self._node, args)))
+
+    def _compared(self, column: str, other: Node) -> Node:
+        """Text beside a date or a boolean, as the value that R will hold."""
+        if is_call(other, "c"):
+            return other._replace(args=tuple(self._compared(column, arg) for arg in other.args))
+        if other.kind == "constant" and isinstance(other.value, str):
+            if self._rows.holds(column, "date"):
+                return Node("constant", _day(other.value))
+            if self._rows.holds(column, "boolean"):
+                return Node("constant", other.value.lower() == "true")
+        return other
+
+    def _column(self, name: str) -> str:
+        if name not in self._aliases:
+            alias, value, values = name, quote(name), self._rows[name]
+            if self._plain_names and quote(name) != name:  # mgcv cannot read back-ticks
+                alias = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
+                while quote(alias) != alias or alias in (
+                    *self._rows.names,
+                    *self._aliases.values(),
+                ):
+                    alias = f"x{alias}"
+            if self._rows.holds(name, "date"):
+                value = f'as.numeric(as.POSIXct({value}, tz = "UTC")) / 86400'
+            elif isinstance(values, Factor) and not _first_in_any_locale(values.levels):
+                value = (
+                    f"relevel(factor({value}, ordered = FALSE), ref = {literal(values.levels[0])})"
+                )
+            if value != quote(alias):
+                self.recoded[quote(alias)] = value
+            self._aliases[name] = alias
+        return self._aliases[name]
+
+
+def _first_in_any_locale(levels: tuple[str, ...]) -> bool:
+    """Whether R's sorting can be trusted to choose the same reference level."""
+    return levels[0] == min(levels) == min(levels, key=lambda text: re.sub(r"\W", "", text.lower()))
