@@ -1,6 +1,7 @@
 """Projection predictive selection: what it picks on body fat, and how long it takes."""
 
 import time
+from typing import Any
 
 import dme_core as dme
 from benchmarks.common import reference_table, run_parts, show
@@ -11,7 +12,9 @@ def body_fat() -> None:
     table = reference_table("bodyfat.csv")
     names = ["age", "weight", "height", *table.loc[:, "neck":"wrist"]]
     fit = dme.fit(f"siri ~ {' + '.join(names)}", table, seed=1)
-    choices = [{"projection": kind, "size": size} for kind in PROJECTIONS for size in THRESHOLDS]
+    choices: list[dict[str, Any]] = [
+        {"projection": kind, "size": size} for kind in PROJECTIONS for size in THRESHOLDS
+    ]
     choices += [{"search": search} for search in list(SEARCHES)[1:]]
     show(
         "Body fat",

@@ -24,9 +24,13 @@ def selection_path(selection: Selection) -> go.Figure:
     side = f"Terms in order of entry ({hidden:,} more follow)" if hidden else ""
     figure = canvas(title, side, height=max(240, 110 + 22 * len(path)))
     figure.add_scatter(
-        x=values, y=sizes, mode="lines", line={"color": GREY, "width": 1}, hoverinfo="skip"
+        x=values,
+        y=sizes,
+        mode="lines",
+        line={"color": GREY, "width": 1},
+        hoverinfo="skip",
+        showlegend=False,
     )
-    figure.data[0].showlegend = False
     for name, colour, part in (
         ("Selected", BLUE, path.loc[:chosen]),
         ("Left out", GREY, path.loc[chosen + 1 :]),
@@ -54,6 +58,7 @@ def selection_path(selection: Selection) -> go.Figure:
     figure.add_hrect(y0=-0.6, y1=chosen + 0.5, fillcolor=BLUE, opacity=0.08, line_width=0)
     figure.update_yaxes(
         tickvals=sizes,
+        ticklabelstandoff=6,
         ticktext=[_tick(size, term) for size, term in zip(sizes, path["term"], strict=True)],
         range=[sizes[-1] + 0.6, -0.6],
     )

@@ -39,12 +39,12 @@ def by_kl(path: pd.DataFrame, largest: Submodel, threshold: float, least: int) -
     divergences, possible = path["expected_kl"].to_numpy(), largest.kl <= threshold
     goal = threshold if possible else threshold + largest.kl
     size, met = _first(divergences <= goal, least)
-    finding = f"Its expected KL divergence from the full fit is {divergences[size]:.3g}"
+    finding = f"Its expected KL divergence from the full fit is {divergences[size]:#.3g}"
     if possible:
         finding += f"; the limit was {threshold:g}."
     else:
         finding += (
-            f". Even all the candidates leave {largest.kl:.3g}, over the limit of {threshold:g}, "
+            f". Even all the candidates leave {largest.kl:#.3g}, over the limit of {threshold:g}, "
             f"so the goal became to come within {threshold:g} of them. {_LACKING}"
         )
     return Stop(size, possible and met, goal, finding + _CUT_SHORT * (not met))
@@ -63,7 +63,7 @@ def by_validation(validation: Validation, least: int, complete: bool) -> Stop:
     return Stop(size, False, 0.0, finding + (f" {_LACKING}" if complete else _CUT_SHORT))
 
 
-_LACKING = "The fit has something that the candidates lack, such as a curve or an interaction."
+_LACKING = "The fit may hold what the candidates lack: a curve, an interaction or another column."
 _CUT_SHORT = " The search stopped at the largest number of terms allowed, short of its goal."
 
 
