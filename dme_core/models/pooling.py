@@ -23,9 +23,14 @@ class Pooled:
     departures: Floats | float  # of each of the table's outcomes from its pooled mean
 
 
+def pooled_columns(data: ModelData) -> tuple[str, ...]:
+    """The columns in which pooled rows are alike."""
+    return tuple(dict.fromkeys((*data.formula.columns, *data.predictors.names)))
+
+
 def pool(data: ModelData, response: Response, merge: bool = True) -> Pooled:
     """Do not `merge` for a likelihood that depends on more than the outcome's mean and squares."""
-    columns = dict.fromkeys((*data.formula.columns, *data.predictors.names))
+    columns = pooled_columns(data)
     most = (1 - _LEAST_SAVING) * len(data.table)
     # One column with that many values settles it, without the cost of grouping on them all.
     if merge and columns and all(data.table[name].nunique() <= most for name in columns):

@@ -9,9 +9,12 @@ import numpy as np
 import pandas as pd
 
 from dme_core.arrays import Array, Floats
+from dme_core.errors import InputError
 from dme_core.models.classical import Classical, classical_fit
 from dme_core.models.convergence import MAX_RHAT, MIN_ESS, convergence_table
 from dme_core.models.families import Family, family_named, offset_of
+from dme_core.models.held import FEWEST_HELD, MOST_HELD, HeldDraws
+from dme_core.models.pooling import Pooled, pool
 from dme_core.models.response import Response
 from dme_core.models.settings import Settings
 from dme_core.terms import ModelData
@@ -171,8 +174,44 @@ class Posterior:
 
     def draw_blocks(self, table: pd.DataFrame | None = None) -> Iterator[Floats]:
         """The predictor (some draws, all rows), for successive draws."""
-        read = self.predictor_at(table)
-        rows = len(self.data.table if table is None else table)
+        if table is None:
+            return (block[:, self.pooled.group] for block in self.pooled_blocks())
+        return self._blocks(self.predictor_at(table), len(table))
+
+    @cached_property
+    def pooled(self) -> Pooled:
+        """The fitted rows, merged where every draw is the same."""
+        try:
+            self.predictor_at(self.data.table.iloc[:1])
+        except InputError:  # draws that came row by row need not be a function of the predictors
+            return pool(self.data, self.response, merge=False)
+        return pool(self.data, self.response)
+
+    def pooled_blocks(self) -> Iterator[Floats]:
+        """The predictor (some draws, pooled rows), for successive draws."""
+        read = self._pooled_reader() if self.held is None else self.held.read
+        return self._blocks(read, len(self.pooled.matrix))
+
+    @cached_property
+    def held(self) -> HeldDraws | None:
+        """The draws in the pooled rows, where keeping them pays and is affordable."""
+        draws, weights = self.anchor_r2.size, self.pooled.response.weights
+        # Rounding would show as misfit where the anchor, or a summary like it, is exact.
+        exact = (self.anchor_r2 == 1).any()
+        if exact or not FEWEST_HELD <= draws * len(weights) <= MOST_HELD:
+            return None
+        return HeldDraws.of(self._blocks(self._pooled_reader(), len(weights)), draws, weights)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "held"}
+
+    def _pooled_reader(self) -> DrawReader:
+        source = self.pooled.source
+        return self.predictor_at(
+            None if isinstance(source, slice) else self.data.table.iloc[source]
+        )
+
+    def _blocks(self, read: DrawReader, rows: int) -> Iterator[Floats]:
         step = max(MIN_BLOCK_DRAWS, BLOCK_SIZE // max(rows, 1))
         for start in range(0, self.anchor_r2.size, step):
             yield read(slice(start, start + step))
@@ -188,25 +227,28 @@ class Posterior:
     @cached_property
     def mean_predictor(self) -> Floats:
         """The posterior mean of the predictor in each fitted row."""
-        return sum(block.sum(axis=0) for block in self.draw_blocks()) / self.anchor_r2.size
+        nothing = np.zeros(len(self.pooled.matrix))
+        return average_mean(Family(), self.pooled_blocks(), nothing)[self.pooled.group]
 
     @cached_property
     def mean_outcome(self) -> Floats:
         """The posterior mean on the outcome's scale, offset included, in each fitted row."""
         if self.family.link is None:
             return self.mean_predictor + self.response.offset
-        return average_mean(self.family, self.draw_blocks(), self.response.offset)
+        pooled = self.pooled
+        return average_mean(self.family, self.pooled_blocks(), pooled.response.offset)[pooled.group]
 
     @cached_property
     def outcome_variance(self) -> Floats:
         """The posterior variance about `mean_outcome`, from a few hundred of the draws."""
-        read, count = self.predictor_at(), self.anchor_r2.size
-        squares = np.zeros(len(self.mean_outcome))
+        read, count, pooled = self._pooled_reader(), self.anchor_r2.size, self.pooled
+        centre = self.mean_outcome[pooled.source]
+        squares = np.zeros(len(centre))
         draws = range(0, count, -(-count // _VARIANCE_DRAWS))
         for draw in draws:
-            mean = self.family.mean(read(slice(draw, draw + 1))[0] + self.response.offset)
-            squares += (mean - self.mean_outcome) ** 2
-        return squares / len(draws)
+            mean = self.family.mean(read(slice(draw, draw + 1))[0] + pooled.response.offset)
+            squares += (mean - centre) ** 2
+        return squares[pooled.group] / len(draws)
 
     @property
     def central_predictor(self) -> Floats:

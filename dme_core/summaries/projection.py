@@ -1,7 +1,6 @@
 """The closest member of a simple model to each draw, and how much of the fit it keeps."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,8 +9,7 @@ import pandas as pd
 
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
-from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior, average_mean
-from dme_core.models.projectors import LeastSquares
+from dme_core.models.posterior import Posterior
 from dme_core.models.settings import check_choice
 from dme_core.summaries.intervals import describe, interval
 from dme_core.summaries.mending.r_call import r_call
@@ -24,6 +22,7 @@ from dme_core.summaries.residual_tree import (
     residual_tree,
 )
 from dme_core.summaries.smoothing import choose_penalty
+from dme_core.summaries.summary_rows import summary_rows
 from dme_core.summaries.summary_terms import summary_design
 from dme_core.terms import Design
 
@@ -88,32 +87,23 @@ class Projection:
     ) -> ResidualTree:
         """The subgroups, each at least `min_share` of the rows, where the summary is off."""
         check_tree_size(max_leaves, min_share)
-        return self._trees.get(
-            (max_leaves, min_share),
-            lambda: residual_tree(
-                self.posterior,
-                self.full - self.projected,
-                self._residual_blocks(),
-                max_leaves,
-                min_share,
-            ),
-        )
+        return self._trees.get((max_leaves, min_share), lambda: self._tree(max_leaves, min_share))
 
-    def _residual_blocks(self) -> Iterator[Floats]:
-        """Each draw minus its own projection (some draws, all rows), on the outcome's scale."""
-        posterior = self.posterior
-        mean, offset = posterior.family.mean, posterior.response.offset
-        data = posterior.data
-        matrix = data.matrix if self.design is data.design else self.design.matrix(data.table)
-        coefficients = self.coefficient_draws.reshape(self.r2_draws.size, -1)
-        exact = (self.r2_draws.ravel() == 1) & (self.misfit == 0)
-        start = 0
-        for block in posterior.draw_blocks():
-            draws = slice(start, start + len(block))
-            residuals = mean(block + offset) - mean(coefficients[draws] @ matrix.T + offset)
-            residuals[exact[draws]] = 0
-            yield residuals
-            start = draws.stop
+    def _tree(self, max_leaves: int, min_share: float) -> ResidualTree:
+        """Grown on the mean's misfit. The draws then give every node its interval at once."""
+        misfit = self.full - self.projected
+        tree = residual_tree(self.posterior, misfit, [misfit[None]], max_leaves, min_share)
+        rows = summary_rows(self.posterior, self.design)
+        means = rows.mean_residuals(self.coefficient_draws, tree)
+        means[(self.r2_draws.ravel() == 1) & (self.misfit == 0)] = 0
+        ends = interval(means)
+        # Least squares leaves a mean of exactly zero in the root, which rounding would give a sign.
+        ends[np.abs(ends) < 1e-6 * np.abs(misfit).max()] = 0
+        nodes = (
+            replace(node, lower=lower, upper=upper)
+            for node, (lower, upper) in zip(tree.nodes, ends.T.tolist(), strict=True)
+        )
+        return replace(tree, nodes=tuple(nodes))
 
     def __repr__(self) -> str:
         lower, upper = self.r2_interval
@@ -130,24 +120,19 @@ def project(posterior: Posterior, terms: str | None = None, method: str = "kl") 
     approximation. For a Gaussian outcome the two are the same.
     """
     check_choice("method", method, ["kl", "information"])
-    family = posterior.family
     design, matrix, penalty = _coded(posterior, terms)
-    if method == "kl":
-        projector = family.projector(matrix, posterior.response, design.intercept, penalty)
-    else:
-        projector = LeastSquares(matrix, posterior.informed_response, design.intercept, penalty)
+    rows = summary_rows(posterior, design, matrix)
+    projector = rows.projector(penalty, method)
     if terms is None and method == "kl":
         r2_draws, coefficient_draws = posterior.anchor_r2, posterior.anchor_coefficients
     else:
-        parts = [projector(block) for block in posterior.draw_blocks()]
-        r2_draws = np.concatenate([part.r2 for part in parts]).reshape(posterior.shape)
-        coefficient_draws = np.concatenate([part.coefficients for part in parts]).reshape(
-            *posterior.shape, -1
-        )
-    overall = projector(posterior.central_predictor[None])
+        draws = rows.project_draws(projector, penalty)
+        r2_draws = draws.r2.reshape(posterior.shape)
+        coefficient_draws = draws.coefficients.reshape(*posterior.shape, -1)
+    overall = rows.project_mean(projector)
     full = posterior.mean_outcome
     # An exact summary differs from the fit by rounding alone, which is no misfit.
-    projected = _projected_mean(posterior, matrix, coefficient_draws) if overall.loss[0] else full
+    projected = rows.mean_outcome(coefficient_draws) if overall.loss[0] else full
     r2, total = float(overall.r2[0]), float(overall.total[0])
     return Projection(posterior, design, r2, total, r2_draws, coefficient_draws, full, projected)
 
@@ -163,8 +148,8 @@ class Overall(NamedTuple):
 def overall_fit(posterior: Posterior, terms: str | None) -> Overall:
     """The same R² as `project` gives, without a pass over the draws."""
     design, matrix, penalty = _coded(posterior, terms)
-    projector = posterior.family.projector(matrix, posterior.response, design.intercept, penalty)
-    overall = projector(posterior.central_predictor[None])
+    rows = summary_rows(posterior, design, matrix)
+    overall = rows.project_mean(rows.projector(penalty, "kl"))
     return Overall(matrix, matrix @ overall.coefficients[0], float(overall.r2[0]))
 
 
@@ -174,12 +159,3 @@ def _coded(posterior: Posterior, terms: str | None) -> tuple[Design, Floats, Flo
         return posterior.data.design, posterior.data.matrix, None
     design, matrix = summary_design(posterior.data, terms)
     return design, matrix, choose_penalty(posterior, design, matrix)
-
-
-def _projected_mean(posterior: Posterior, matrix: Floats, coefficient_draws: Floats) -> Floats:
-    draws = coefficient_draws.reshape(-1, matrix.shape[1])
-    if posterior.family.link is None:
-        draws = draws.mean(axis=0, keepdims=True)
-    starts = range(0, len(draws), MIN_BLOCK_DRAWS)
-    blocks = (draws[start : start + MIN_BLOCK_DRAWS] @ matrix.T for start in starts)
-    return average_mean(posterior.family, blocks, posterior.response.offset)

@@ -1,7 +1,7 @@
 """What a summary says in place of an anchor's coefficient, when it bends or interacts its variable.
 
 The summary's effect of the variable is averaged over the other columns' rows, and the anchor's own
-terms in that variable are fitted to the average. Where nothing has changed, that is the coefficient.
+terms in that variable are fitted to the average. If nothing has changed, that is the coefficient.
 """
 
 import numpy as np

@@ -26,8 +26,9 @@ _PAIRS_TRIED = 10
 _POWERS, _LEVELS = 3, 12
 _BINS = 16
 _MOST_SKETCH_COLUMNS = 1_200
-# A term is passed over for a smaller one, in some of its columns, that has this much of its gain.
-_NEARLY_ALL = 0.85
+# A term is passed over for a smaller one that makes this much of the same change: one in the same
+# columns, or one in fewer. What the larger term has of its own is suggested after that is added.
+_NEARLY_ALL, _MOST = 0.85, 0.5
 
 
 class Scored(NamedTuple):
@@ -35,6 +36,16 @@ class Scored(NamedTuple):
     gain: float  # as a share of the fit's variation
     width: int  # the coefficients that it adds
     change: Floats  # in the summary, by sampled row
+
+    def swallows(self, small: "Scored") -> bool:
+        mine, its = self.candidate.columns, small.candidate.columns
+        if not its <= mine or (small.width, len(its)) >= (self.width, len(mine)):
+            return False
+        share = _NEARLY_ALL if its == mine else _MOST
+        # A step is a crude stand-in for a curve or a product, and has to match it outright.
+        is_step = small.candidate.kind == candidates.SUBGROUP
+        shared = (self.change @ small.change) ** 2 / (small.change @ small.change)
+        return small.gain >= (1 if is_step else share) * self.gain and shared >= share * self.gain
 
 
 class Screen:
@@ -61,18 +72,7 @@ class Screen:
         """Best first, without those that a smaller term nearly matches."""
         unique = {option.term: option for option in options}.values()
         scored = [each for each in map(self._score, unique) if each and each.gain > 0]
-
-        def swallows(big: Scored, small: Scored) -> bool:
-            mine, its = big.candidate.columns, small.candidate.columns
-            smaller = (small.width, len(its)) < (big.width, len(mine))
-            # A step is a crude stand-in for a curve or a product, and has to match it outright.
-            share = 1 if small.candidate.kind == candidates.SUBGROUP else _NEARLY_ALL
-            if not (its <= mine and smaller and small.gain >= share * big.gain):
-                return False
-            shared = (big.change @ small.change) ** 2
-            return shared >= _NEARLY_ALL * big.gain * (small.change @ small.change)
-
-        kept = [big for big in scored if not any(swallows(big, small) for small in scored)]
+        kept = [big for big in scored if not any(big.swallows(small) for small in scored)]
         return sorted(kept, key=lambda each: -each.gain)
 
     def promising(self) -> list[Variable]:

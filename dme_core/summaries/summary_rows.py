@@ -1,0 +1,108 @@
+"""A summary's passes over the draws, on as few rows and in as few steps as give the same answer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dme_core.arrays import Floats
+from dme_core.models.held import HeldDraws
+from dme_core.models.pooling import Pooled, pool, pooled_columns
+from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior, average_mean
+from dme_core.models.projectors import LeastSquares, Projected, Projector
+from dme_core.summaries.residual_tree import ResidualTree
+from dme_core.terms import Design
+
+
+@dataclass(frozen=True, eq=False)
+class SummaryRows:
+    posterior: Posterior
+    rows: Pooled
+    matrix: Floats  # the summary's, in those rows
+    intercept: bool
+
+    def projector(self, penalty: Floats | None, method: str) -> Projector:
+        posterior, response = self.posterior, self.rows.response
+        if method == "kl":
+            return posterior.family.projector(self.matrix, response, self.intercept, penalty)
+        information = posterior.informed_response.weights / posterior.response.weights
+        response = replace(response, weights=response.weights * information[self.rows.source])
+        return LeastSquares(self.matrix, response, self.intercept, penalty)
+
+    def project_mean(self, projector: Projector) -> Projected:
+        return projector(self.posterior.central_predictor[None, self.rows.source])
+
+    def project_draws(self, projector: Projector, penalty: Floats | None) -> Projected:
+        held = self._held
+        if held is None or not self.intercept or not isinstance(projector, LeastSquares):
+            parts = map(projector, self._blocks())
+            return Projected(*map(np.concatenate, zip(*parts, strict=True)))
+        # The draws' levels and totals are known, so least squares is one matrix product.
+        change = projector.to_coefficients
+        scores = held.centred_times(projector.basis * np.sqrt(self.rows.response.weights)[:, None])
+        scores[:, 0] = 0
+        kept = scores
+        if penalty is not None:
+            kept = np.linalg.solve(np.eye(len(change)) + change.T @ penalty @ change, scores.T).T
+        loss = held.totals - np.vecdot(scores, scores) + np.vecdot(scores - kept, scores - kept)
+        coefficients = kept @ change.T
+        coefficients[:, 0] += held.levels
+        return Projected(coefficients, np.maximum(loss, 0), held.totals)
+
+    def mean_outcome(self, coefficient_draws: Floats) -> Floats:
+        """The posterior mean of the projections, in each of the table's rows."""
+        family, draws = self.posterior.family, coefficient_draws.reshape(-1, self.matrix.shape[1])
+        if family.link is None:
+            draws = draws.mean(axis=0, keepdims=True)
+        starts = range(0, len(draws), MIN_BLOCK_DRAWS)
+        blocks = (draws[start : start + MIN_BLOCK_DRAWS] @ self.matrix.T for start in starts)
+        return average_mean(family, blocks, self.rows.response.offset)[self.rows.group]
+
+    def mean_residuals(self, coefficient_draws: Floats, tree: ResidualTree) -> Floats:
+        """By (draw, node): the node's mean of the draw less its own projection."""
+        inside = np.eye(len(tree.nodes))  # by (leaf, node)
+        for node in tree.nodes[1:]:
+            inside[node.id] += inside[node.parent]
+        leaves, leaf_of_row = np.unique(tree.leaf_of_row[self.rows.source], return_inverse=True)
+        weights = self.rows.response.weights
+        masses = np.bincount(leaf_of_row, weights)
+        shares = np.eye(len(leaves))[leaf_of_row]
+        shares *= weights[:, None] / masses
+        to_nodes = masses[:, None] * inside[leaves] / (masses @ inside[leaves])
+
+        coefficients = coefficient_draws.reshape(-1, self.matrix.shape[1])
+        if (held := self._held) is not None:
+            full = held.centred_times(shares) + held.levels[:, None]
+            return (full - coefficients @ (self.matrix.T @ shares)) @ to_nodes
+        mean, offset = self.posterior.family.mean, self.rows.response.offset
+        parts, start = [], 0
+        for block in self._blocks():
+            projected = coefficients[start : start + len(block)] @ self.matrix.T
+            parts.append((mean(block + offset) - mean(projected + offset)) @ shares)
+            start += len(block)
+        return np.concatenate(parts) @ to_nodes
+
+    @property
+    def _held(self) -> HeldDraws | None:
+        """The draws in memory, if they are in these rows and a summary is linear in them."""
+        linear = self.posterior.family.link is None and self.rows is self.posterior.pooled
+        return self.posterior.held if linear else None
+
+    def _blocks(self) -> Iterator[Floats]:
+        pooled = self.rows is self.posterior.pooled
+        return self.posterior.pooled_blocks() if pooled else self.posterior.draw_blocks()
+
+
+def summary_rows(posterior: Posterior, design: Design, matrix: Floats | None = None) -> SummaryRows:
+    """The posterior's pooled rows, unless the summary names a column that tells them apart."""
+    data, rows = posterior.data, posterior.pooled
+    merged = not isinstance(rows.source, slice)
+    if merged and not set(design.formula.term_columns) <= set(pooled_columns(data)):
+        rows = pool(data, posterior.response, merge=False)
+    if design is data.design:
+        matrix = rows.matrix
+    elif matrix is None:
+        matrix = design.matrix(data.table.iloc[rows.source])
+    else:
+        matrix = matrix[rows.source]
+    return SummaryRows(posterior, rows, matrix, design.intercept)
