@@ -10,6 +10,7 @@ from dme_core.figures.predictions import MOST_POINTS
 from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, literal, tint
 from dme_core.summaries.checks import LooComparison, Quantiles, ResidualChecks, Spread
 
+_EXTREMES = 30
 _REFERENCE = {"color": GREY, "width": 1.5}
 
 
@@ -77,9 +78,8 @@ def loo_figure(comparison: LooComparison) -> go.Figure:
     """Each row's gain against its Pareto k: the highest and the most extreme, and a sample."""
     k, gains = comparison.pareto_k, comparison.pointwise
     rows = np.flatnonzero(np.isfinite(gains))
-    part = MOST_POINTS // 6
     sample = np.random.default_rng(0).permutation(rows)[:MOST_POINTS]
-    extremes = [rows[np.argsort(-size[rows])[:part]] for size in (k, np.abs(gains))]
+    extremes = [rows[np.argsort(-size[rows])[:_EXTREMES]] for size in (k, np.abs(gains))]
     rows = np.unique(np.concatenate([sample, *extremes]))
     figure = canvas("Pareto k", "Gain of the flexible fit (log density)")
     doubtful = k[rows] > comparison.k_threshold

@@ -45,7 +45,8 @@ def effect_figure(effect: Effect | PairEffect) -> go.Figure:
         hovertemplate="%{y:,} rows<extra></extra>",
     )
     if axis.levels:
-        figure.update_xaxes(tickvals=axis.values, ticktext=_labels(axis.levels), showgrid=False)
+        labels = [_wrapped(level, 16) for level in axis.levels]
+        figure.update_xaxes(tickvals=axis.values, ticktext=labels, showgrid=False)
     return figure.update_layout(
         showlegend=True,
         xaxis={"anchor": "y2"},
@@ -161,8 +162,11 @@ def _shortened(name: str, most: int) -> str:
 
 
 def _effect_title(scale: str) -> str:
-    lines = textwrap.wrap(f"Effect on {scale}", 34, max_lines=2, placeholder="…")
-    return "<br>".join(map(literal, lines))
+    return _wrapped(f"Effect on {scale}", 34)
+
+
+def _wrapped(text: str, width: int) -> str:
+    return "<br>".join(map(literal, textwrap.wrap(text, width, max_lines=2, placeholder="…")))
 
 
 def _places(axis: Axis, values: Floats) -> Floats | pd.DatetimeIndex:

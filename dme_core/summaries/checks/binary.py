@@ -88,7 +88,7 @@ def _binned(posterior: Posterior) -> ResidualChecks:
         special.chdtrc(max(len(bins) - 1, 1), max(2 * trials @ divergence, 0)),
         gap >= LARGE_GAP * min(rate, 1 - rate),
         f"Observed rates are on average {100 * gap:.1f} percentage points from your model's",
-        "Its probabilities are off: look for a missing curve or interaction, or try the other link.",
+        "Its probabilities are off: look for a missing curve or interaction.",
     )
     margin = special.ndtri((1 + LEVEL) / 2) * np.sqrt(predicted * (1 - predicted) / trials)
     table = pd.DataFrame(

@@ -28,7 +28,7 @@ class Finding:
     ) -> "Finding":
         """`fact` states the size, without a full stop. `advice` follows it if it is flagged."""
         clear = p_value < FALSE_ALARMS
-        ending = ", too little to matter." if clear else ", which chance could explain."
+        ending = ": more than chance, but modest." if clear else ", which chance could explain."
         flagged = bool(clear and large)
         sentence = f"{fact}. {advice}" if flagged else fact + ending
         return cls(name, flagged, sentence, float(size), float(p_value))

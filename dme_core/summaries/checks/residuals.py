@@ -16,7 +16,7 @@ _MOST_LEVERAGE = 0.9
 
 
 def residual_checks(posterior: Posterior) -> ResidualChecks:
-    """Spread and tails about the full fit, so that a wrong mean is not blamed on the noise."""
+    """A numeric outcome is judged about the full fit, so a wrong mean is not blamed on noise."""
     if posterior.family.link is not None:
         return binary_checks(posterior)
     residuals = _standardised(posterior)
