@@ -1,7 +1,7 @@
 """Curves, levels, slices and surfaces; the use of variables; a subgroup's profile."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -88,7 +88,7 @@ def subgroup_figure(group: Subgroup) -> go.Figure:
     """How the subgroup's predictors differ from those of the other rows."""
     profile = group.profile.dropna().iloc[:MOST_BARS]
     names = [f"{name} is {level}" if level else name for name, level in profile["level"].items()]
-    show = {"mean": figures, "share": percent, "date": _date}
+    show: dict[str, Callable[[float], str]] = {"mean": figures, "share": percent, "date": _date}
     hover = [
         f"Inside {show[row.kind](row.inside)}<br>Outside {show[row.kind](row.outside)}"
         for row in profile.itertuples()

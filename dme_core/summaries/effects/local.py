@@ -87,7 +87,7 @@ def _path(posterior: Posterior, axis: Axis, codes: Floats) -> Array:
     for name in others:
         values = rows[name]
         if isinstance(values, np.ndarray):
-            totals = np.bincount(level, (values - values.mean()) / values.std())[:, None]
+            totals: Array = np.bincount(level, (values - values.mean()) / values.std())[:, None]
         else:
             totals = np.zeros((len(natural), len(values.levels)))
             np.add.at(totals, (level, values.codes), 1)
