@@ -96,6 +96,6 @@ def test_exact_draws_of_the_anchor_are_reliable_and_no_better_than_it():
     classical = dme.fit("y ~ 1", table, **LINEAR | {"draws": 10}).classical
     sigma = classical.sigma * np.sqrt(299 / random.chisquare(299, (4, 500)))
     draws = random.normal(classical.fitted[0], sigma / np.sqrt(300))[..., None] + np.zeros(300)
-    result = compare_loo(dme.from_draws(draws, "y ~ 1", table, sigma=sigma))
+    result = compare_loo(dme.from_draws(draws, "y ~ 1", table, sigma=sigma, predictors="x"))
     assert result.reliable
     assert result.difference == pytest.approx(0, abs=0.2)
