@@ -1,29 +1,29 @@
 """`fit`, and what can be asked of its result. See docs/api.md."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from difflib import get_close_matches
 from functools import cached_property
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dme_core.errors import InputError
+from dme_core.arguments import checked_table, column_settings, refuse_unknown
 from dme_core.models.arviz_groups import arviz_groups
-from dme_core.models.binary import class_name
 from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Watcher
 from dme_core.models.sampling import sample
 from dme_core.models.settings import Settings
+from dme_core.summaries.checks import LooComparison, ResidualChecks, compare_loo
 from dme_core.summaries.density import (
     ConditionalDensity,
     Distance,
     conditional_density,
     density_gap,
 )
+from dme_core.summaries.effects import Effect, PairEffect, local_effects, term_effect
 from dme_core.summaries.intervals import LEVEL
 from dme_core.summaries.mending.ladder import ladder
 from dme_core.summaries.mending.search import Mended, mend
@@ -32,6 +32,7 @@ from dme_core.summaries.mending.tracking import track
 from dme_core.summaries.prediction import posterior_interval, posterior_mean
 from dme_core.summaries.projection import Projection, project
 from dme_core.summaries.recent import Recent
+from dme_core.summaries.selection import Selection, select
 from dme_core.summaries.summary_terms import summary_formula
 from dme_core.summaries.verdict import TOLERANCE, Verdict, judge
 
@@ -95,6 +96,41 @@ class Fit(Posterior):
         key = ("track", repr(coefficient), repr(terms))
         return self._answers.get(key, lambda: track(self, self.project, coefficient, terms)).copy()
 
+    def effect(self, term: str, terms: str | None = None) -> Effect | PairEffect:
+        """The curve, levels or surface of one term of the anchor, or of the summary `terms`."""
+        return term_effect(self.project(terms), term)
+
+    def local_effects(self, column: str) -> Effect:
+        """The accumulated local effects of a predictor in the full fit, beside the anchor's."""
+        return self._answers.get(("local", repr(column)), lambda: local_effects(self, column))
+
+    def variable_use(self) -> pd.DataFrame:
+        """By predictor: how much of the anchor's misfit goes through it."""
+        return self._variable_use.copy()
+
+    def residual_checks(self) -> ResidualChecks:
+        """Whether the noise's spread and tails are as the family takes them to be."""
+        return self._residual_checks
+
+    def loo(self) -> LooComparison:
+        """The anchor and the full fit, compared on predicting rows that are left out."""
+        return self._loo
+
+    def select(
+        self,
+        terms: str | Sequence[str] | None = None,
+        *,
+        progress: Watcher | None = None,
+        **options: Any,
+    ) -> Selection:
+        """The fewest of the anchor's terms, or of `terms`, that keep what the full fit knows.
+
+        docs/selection.md has the options.
+        """
+        refuse_unknown(options, list(signature(select).parameters)[1:])
+        key = ("select", repr(terms), repr(sorted(options.items())))
+        return self._answers.get(key, lambda: select(self, terms, progress=progress, **options))
+
     def conditional_density(
         self, at: Mapping[str, Any] | pd.DataFrame | None = None, grid: ArrayLike | None = None
     ) -> ConditionalDensity:
@@ -117,12 +153,25 @@ class Fit(Posterior):
     def _answers(self) -> Recent[Any]:
         return Recent()
 
+    # These are asked for at every redraw, so a run of other questions must not push them out.
+    @cached_property
+    def _variable_use(self) -> pd.DataFrame:
+        return variable_use(self)
+
+    @cached_property
+    def _residual_checks(self) -> ResidualChecks:
+        return residual_checks(self)
+
+    @cached_property
+    def _loo(self) -> LooComparison:
+        return compare_loo(self)
+
     def _spelled_out(self, terms: str | None) -> str | None:
         """One text for every way of typing a summary."""
         return None if terms is None else summary_formula(self.data, terms).right
 
     def _index(self, new: pd.DataFrame | None) -> pd.Index:
-        return self.data.table.index if new is None else _checked_table(new).index
+        return self.data.table.index if new is None else checked_table(new).index
 
     def _origin(self) -> str:
         return f"expansion {self.settings.expansion}, seed {self.settings.seed}"
@@ -176,7 +225,7 @@ def fit(
     chains run until they converge. `progress` is called with each `Progress`, and may raise
     `Cancelled`. docs/api.md explains the rest.
     """
-    _refuse_unknown(unknown)
+    refuse_unknown(unknown, [*(field.name for field in fields(Settings)), "progress"])
     table, columns = column_settings(formula, table, predictors, offset, weights, trials, event)
     settings = Settings(
         family=family,
@@ -202,82 +251,3 @@ def fit(
     if draws is None and not result.converged:
         warnings.warn(result.convergence_note, ConvergenceWarning, stacklevel=2)
     return result
-
-
-def column_settings(
-    formula: str,
-    table: pd.DataFrame,
-    predictors: str | Iterable[str] | None,
-    offset: str | ArrayLike | None,
-    weights: str | ArrayLike | None,
-    trials: str | ArrayLike | None,
-    event: object,
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """The table with a column for each array given, and the settings that name its parts."""
-    if not isinstance(formula, str):
-        raise InputError(
-            f'The formula comes first, as text such as "y ~ x"; it is a {type(formula).__name__}.'
-        )
-    table, offset = _as_column(_checked_table(table), offset, "offset")
-    table, weights = _as_column(table, weights, "weights")
-    table, trials = _as_column(table, trials, "trials")
-    return table, {
-        "predictors": _as_names(predictors),
-        "offset": offset,
-        "weights": weights,
-        "trials": trials,
-        "event": None if event is None else class_name(event),
-    }
-
-
-def _refuse_unknown(options: Iterable[str]) -> None:
-    known = [*(field.name for field in fields(Settings)), "progress"]
-    for name in options:
-        close = get_close_matches(name, known, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"The options are {', '.join(known)}."
-        raise InputError(f"There is no option {name!r}. {hint}")
-
-
-def _checked_table(table: object) -> pd.DataFrame:
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(
-            f"The table must be a pandas DataFrame; it is a {type(table).__name__}. "
-            "dme.read_table reads one from a file."
-        )
-    return table
-
-
-def _as_names(predictors: str | Iterable[str] | None) -> tuple[str, ...] | None:
-    if predictors is None:
-        return None
-    if isinstance(predictors, str):
-        return (predictors,)
-    if not isinstance(predictors, Iterable):
-        raise InputError(f"predictors must be a list of column names; it is {predictors!r}.")
-    return tuple(predictors)
-
-
-def _as_column(table: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFrame, str | None]:
-    """The table with a column that holds `values`, and that column's name."""
-    if values is None or isinstance(values, str):
-        return table, values
-    if np.ndim(values) != 1 or len(values) != len(table):
-        raise InputError(
-            f"{role} must be a column's name, or one number for each of the table's "
-            f"{len(table):,} rows; its shape is {np.shape(values)}."
-        )
-    if isinstance(values, pd.Series):
-        if not values.index.equals(table.index):
-            if not (values.index.is_unique and values.index.isin(table.index).all()):
-                raise InputError(
-                    f"The index of {role} is not the table's. To match rows by position, "
-                    "pass its .to_numpy()."
-                )
-            values = values.reindex(table.index)
-        # table["w"] means what "w" means: the column stays out of `.`, and new rows can supply it.
-        if isinstance(values.name, str) and values.equals(table.get(values.name)):
-            return table, values.name
-    name = f"({role})"
-    while name in table:
-        name = f"({name})"
-    return table.assign(**{name: values}), name

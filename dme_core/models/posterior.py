@@ -38,7 +38,7 @@ class Expansion(Protocol):
 
 @runtime_checkable
 class DesignExpansion(Protocol):
-    """An expansion that depends on the anchor's columns too, as the mean of a tilted normal does."""
+    """An expansion that depends on the anchor's columns too, as a tilted normal's mean does."""
 
     def at_design(self, codes: Floats, matrix: Floats) -> DrawReader:
         """As `Expansion.at`, given also the rows' design matrix."""

@@ -1,0 +1,90 @@
+"""What a caller may pass to `fit`, turned into a table and settings."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from dme_core.errors import InputError
+from dme_core.models.binary import class_name
+
+
+def column_settings(
+    formula: str,
+    table: pd.DataFrame,
+    predictors: str | Iterable[str] | None,
+    offset: str | ArrayLike | None,
+    weights: str | ArrayLike | None,
+    trials: str | ArrayLike | None,
+    event: object,
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The table with a column for each array given, and the settings that name its parts."""
+    if not isinstance(formula, str):
+        raise InputError(
+            f'The formula comes first, as text such as "y ~ x"; it is a {type(formula).__name__}.'
+        )
+    table, offset = _as_column(checked_table(table), offset, "offset")
+    table, weights = _as_column(table, weights, "weights")
+    table, trials = _as_column(table, trials, "trials")
+    return table, {
+        "predictors": _as_names(predictors),
+        "offset": offset,
+        "weights": weights,
+        "trials": trials,
+        "event": None if event is None else class_name(event),
+    }
+
+
+def refuse_unknown(options: Iterable[str], known: list[str]) -> None:
+    for name in options:
+        close = get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"The options are {', '.join(known)}."
+        raise InputError(f"There is no option {name!r}. {hint}")
+
+
+def checked_table(table: object) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            f"The table must be a pandas DataFrame; it is a {type(table).__name__}. "
+            "dme.read_table reads one from a file."
+        )
+    return table
+
+
+def _as_names(predictors: str | Iterable[str] | None) -> tuple[str, ...] | None:
+    if predictors is None:
+        return None
+    if isinstance(predictors, str):
+        return (predictors,)
+    if not isinstance(predictors, Iterable):
+        raise InputError(f"predictors must be a list of column names; it is {predictors!r}.")
+    return tuple(predictors)
+
+
+def _as_column(table: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFrame, str | None]:
+    """The table with a column that holds `values`, and that column's name."""
+    if values is None or isinstance(values, str):
+        return table, values
+    if np.ndim(values) != 1 or len(values) != len(table):
+        raise InputError(
+            f"{role} must be a column's name, or one number for each of the table's "
+            f"{len(table):,} rows; its shape is {np.shape(values)}."
+        )
+    if isinstance(values, pd.Series):
+        if not values.index.equals(table.index):
+            if not (values.index.is_unique and values.index.isin(table.index).all()):
+                raise InputError(
+                    f"The index of {role} is not the table's. To match rows by position, "
+                    "pass its .to_numpy()."
+                )
+            values = values.reindex(table.index)
+        # table["w"] means what "w" means: the column stays out of `.`, and new rows can supply it.
+        if isinstance(values.name, str) and values.equals(table.get(values.name)):
+            return table, values.name
+    name = f"({role})"
+    while name in table:
+        name = f"({name})"
+    return table.assign(**{name: values}), name
