@@ -16,14 +16,14 @@ from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Watcher
 from dme_core.models.sampling import sample
 from dme_core.models.settings import Settings
-from dme_core.summaries.checks import LooComparison, ResidualChecks, compare_loo
+from dme_core.summaries.checks import LooComparison, ResidualChecks, compare_loo, residual_checks
 from dme_core.summaries.density import (
     ConditionalDensity,
     Distance,
     conditional_density,
     density_gap,
 )
-from dme_core.summaries.effects import Effect, PairEffect, local_effects, term_effect
+from dme_core.summaries.effects import Effect, PairEffect, local_effects, term_effect, variable_use
 from dme_core.summaries.intervals import LEVEL
 from dme_core.summaries.mending.ladder import ladder
 from dme_core.summaries.mending.search import Mended, mend

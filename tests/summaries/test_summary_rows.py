@@ -46,7 +46,8 @@ def test_pooled_rows_give_the_same_summary(family):
     options = {"family": family, "weights": "w"}
     fit = dme.fit("y ~ x + g", table, chains=1, warmup=30, draws=20, seed=1, **options)
     plain = dme.from_draws(all_draws(fit)[None], "y ~ x + g", table, scale="link", **options)
-    assert len(fit.pooled.matrix) == 28 and len(plain.pooled.matrix) == len(table)
+    assert len(fit.pooled.matrix) == 28
+    assert len(plain.pooled.matrix) == len(table)
     for terms in ("s(x) + g", "x + z"):  # z tells pooled rows apart
         assert_same_summary(fit, plain, terms, 1e-4)
     assert_same_summary(fit, plain, "x*g", 1e-4, "information")

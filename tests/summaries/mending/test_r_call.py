@@ -50,7 +50,8 @@ CALLS = [
         {},
         r"s(`blood \`p\``) + size",
         'mgcv::gam(y ~ s(blood_p, bs="cr") + size, data = within(data, {'
-        r'blood_p <- `blood \`p\``; size <- relevel(factor(size, ordered = FALSE), ref = "small")}))',
+        r"blood_p <- `blood \`p\``; "
+        'size <- relevel(factor(size, ordered = FALSE), ref = "small")}))',
     ),
     (
         "y ~ x",

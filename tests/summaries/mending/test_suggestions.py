@@ -36,7 +36,9 @@ def test_the_planted_term_comes_first(basis, term, kind):
 
 def test_a_planted_subgroup_is_found_exactly():
     best = fit_with(lambda x, z, g: [(x > 0.5) & (g == 2)]).suggest().iloc[0]
-    assert best.kind == "subgroup" and best.r2 == 1 and 'g == "c"' in best.term
+    assert best.kind == "subgroup"
+    assert best.r2 == 1
+    assert 'g == "c"' in best.term
 
 
 def test_a_curve_does_not_hide_a_product_in_its_variable():
@@ -57,7 +59,9 @@ def test_a_variable_keeps_the_form_that_the_summary_gives_it():
 def test_every_listed_r2_is_that_of_the_projection():
     fit = fit_with(lambda x, z, g: [x**2, x * z, z * (g == 1)], weights="w")
     table = fit.suggest("x + s(z)", count=6)
-    assert list(table) == COLUMNS and 1 < len(table) <= 6 and table.r2.is_monotonic_decreasing
+    assert list(table) == COLUMNS
+    assert 1 < len(table) <= 6
+    assert table.r2.is_monotonic_decreasing
     for row in table.itertuples():
         assert row.r2 == pytest.approx(fit.project(row.formula).r2, abs=1e-10)
         assert row.r2 == pytest.approx(fit.project(f"x + s(z) + {row.term}").r2, abs=1e-3)
@@ -79,7 +83,8 @@ def test_a_binary_suggestion_has_the_r2_of_a_logistic_regression():
 
 def test_nothing_to_gain_gives_an_empty_frame():
     table = known_fit("y ~ x + g", random_table()).suggest()
-    assert table.empty and list(table) == COLUMNS
+    assert table.empty
+    assert list(table) == COLUMNS
 
 
 def test_a_product_is_found_among_many_predictors_with_awkward_names():
@@ -103,7 +108,8 @@ def test_bad_input_is_refused(options):
 def test_mending_adds_what_is_needed_and_no_more():
     fit = fit_with(lambda x, z, g: [2 * x**2, 1.5 * x * z, 0.1 * z**2])
     mended = fit.mend(0.97)
-    assert mended.added == ("s(x)", "x:z") and mended.reached
+    assert mended.added == ("s(x)", "x:z")
+    assert mended.reached
     assert mended.projection is fit.project(mended.terms)
     assert np.mean(mended.projection.r2_draws >= 0.97) >= 0.9
     assert fit.mend(0.97, mended.terms).added == ()
@@ -113,8 +119,10 @@ def test_mending_aims_at_the_draws_and_says_when_they_are_out_of_reach():
     table, random = random_table(), np.random.default_rng(0)
     noise = 0.3 * random.normal(size=(2, 200, len(table)))
     mended = dme.from_draws(noise + (table.x + table.x**2).to_numpy(), "y ~ x", table).mend()
-    assert mended.added == ("s(x)",) and mended.projection.r2 > 0.99
-    assert not mended.reached and "No further term" in mended.reason
+    assert mended.added == ("s(x)",)
+    assert mended.projection.r2 > 0.99
+    assert not mended.reached
+    assert "No further term" in mended.reason
 
 
 def test_the_ladder_climbs_in_the_order_typed_and_reuses_its_rungs():

@@ -54,7 +54,8 @@ def test_a_bent_slope_is_that_of_the_line_through_the_curve():
 
 def test_a_summary_without_the_variable_has_no_value():
     row = known_fit("y ~ x + z", random_table()).track("x", "z").iloc[2]
-    assert np.isnan(row["mean"]) and row.note == "This summary leaves out x."
+    assert np.isnan(row["mean"])
+    assert row.note == "This summary leaves out x."
 
 
 @pytest.mark.parametrize(
