@@ -39,7 +39,7 @@ def column_settings(
 
 
 def refuse_unknown(options: Iterable[str], known: list[str]) -> None:
-    for name in options:
+    for name in (name for name in options if name not in known):
         close = get_close_matches(name, known, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"The options are {', '.join(known)}."
         raise InputError(f"There is no option {name!r}. {hint}")
