@@ -14,7 +14,8 @@ from dme_core.terms.syntax import is_call, read
 CURVE, LINE, INTERACTION, SUBGROUP = "curve", "line", "interaction", "subgroup"
 # A curve needs this many different values, and a margin of a surface that many.
 _CURVE_VALUES, _SURFACE_VALUES = 3, 5
-_MOST_CURVES, _WIDEST_PRODUCT = 12, 1_000
+# Past these, an interaction is no longer something that a person can read.
+_MOST_CURVES, _WIDEST_PRODUCT = 12, 100
 _RECODINGS = ("log", "log2", "log10", "log1p", "sqrt", *FACTORS)
 
 

@@ -11,6 +11,7 @@ from dme_core.summaries.verdict import _SURE_ADEQUATE, Verdict, check_tolerance,
 MOST_ADDED = 12
 # A term has to gain this share of what the tolerance allows to be lost.
 _WORTHWHILE = 0.04
+_SPARE_PROBABILITY = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,26 +38,30 @@ def mend(posterior: Posterior, project: Projecting, tolerance: float, terms: str
     def overall(added: list[str]) -> float:
         return overall_fit(posterior, request(added)).r2
 
-    def meets(added: list[str], r2: float) -> bool:
+    def probability(added: list[str], r2: float) -> float:
         # Draws are rougher than their mean, so they need no look until the mean passes.
-        return r2 >= tolerance and (
-            judge(project(request(added)), tolerance).probability >= _SURE_ADEQUATE
-        )
+        return judge(project(request(added)), tolerance).probability if r2 >= tolerance else 0.0
 
     added: list[str] = []
     r2, exhausted = overall(added), False
-    while not (reached := meets(added, r2)) and len(added) < MOST_ADDED:
-        best = suggest(posterior, request(added), count=1)
-        if exhausted := best.empty or best["gain"].iloc[0] < least:
+    while (best := probability(added, r2)) < _SURE_ADEQUATE and len(added) < MOST_ADDED:
+        first = suggest(posterior, request(added), count=1)
+        if exhausted := first.empty or first["gain"].iloc[0] < least:
             break
-        added.append(best["term"].iloc[0])
-        r2 = best["r2"].iloc[0]
+        added.append(first["term"].iloc[0])
+        r2 = first["r2"].iloc[0]
 
-    # A later term can make an earlier one spare. The last was needed when it came.
-    for term in reversed(added[:-1]):
+    # A later term can make an earlier one spare. And where the draws stay out of reach, the last
+    # terms may only have polished a mean that already passed.
+    enough = _SURE_ADEQUATE if best >= _SURE_ADEQUATE else best - _SPARE_PROBABILITY
+    for term in added[::-1]:
         fewer = [other for other in added if other != term]
         without = overall(fewer)
-        if meets(fewer, without) if reached else r2 - without < least:
+        if r2 < tolerance:
+            spare = r2 - without < least
+        else:
+            spare = without >= tolerance and probability(fewer, without) >= enough
+        if spare:
             added, r2 = fewer, without
 
     projection = project(request(added))
@@ -72,10 +77,10 @@ def _reason(verdict: Verdict, reached: bool, exhausted: bool, least: float) -> s
         return f"The summary keeps {goal} in at least {_SURE_ADEQUATE:.0%} of the draws."
     stop = f"The search stopped at its limit of {MOST_ADDED} terms."
     if exhausted:
-        stop = f"No further term adds as much as {least:.2g} to R²."
+        stop = f"The search stopped when no further term added {least:.2g} to R²."
     if verdict.r2 < verdict.tolerance:
         return f"{stop} The summary still keeps less than {goal}."
     return (
-        f"{stop} The summary keeps {goal} of the average fit, but only in "
-        f"{verdict.probability:.0%} of the draws: the table leaves the rest uncertain."
+        f"The summary keeps {goal} in the average fit, but in only {verdict.probability:.0%} of "
+        f"the draws, and more terms hardly changed that. {stop}"
     )

@@ -122,7 +122,7 @@ def test_mending_aims_at_the_draws_and_says_when_they_are_out_of_reach():
     assert mended.added == ("s(x)",)
     assert mended.projection.r2 > 0.99
     assert not mended.reached
-    assert "No further term" in mended.reason
+    assert "no further term" in mended.reason
 
 
 def test_the_ladder_climbs_in_the_order_typed_and_reuses_its_rungs():
