@@ -37,9 +37,14 @@ class Scored(NamedTuple):
     width: int  # the coefficients that it adds
     change: Floats  # in the summary, by sampled row
 
+    @property
+    def size(self) -> tuple[int, int, bool]:
+        """Other things equal, a product or a line is plainer than a condition."""
+        return self.width, len(self.candidate.columns), self.candidate.kind == candidates.SUBGROUP
+
     def swallows(self, small: "Scored") -> bool:
         mine, its = self.candidate.columns, small.candidate.columns
-        if not its <= mine or (small.width, len(its)) >= (self.width, len(mine)):
+        if not its <= mine or small.size >= self.size:
             return False
         share = _NEARLY_ALL if its == mine else _MOST
         # A step is a crude stand-in for a curve or a product, and has to match it outright.

@@ -41,6 +41,11 @@ def test_a_planted_subgroup_is_found_exactly():
     assert 'g == "c"' in best.term
 
 
+def test_two_switches_interact_as_a_product_and_not_as_a_subgroup():
+    table = random_table().assign(x=lambda table: table.x > 0, z=lambda table: table.z > 0)
+    assert fit_with(lambda x, z, g: [x * z], table=table).suggest().term[0] == "x:z"
+
+
 def test_a_curve_does_not_hide_a_product_in_its_variable():
     assert "x:z" in set(fit_with(lambda x, z, g: [2 * x**2, x * z]).suggest().term)
 
