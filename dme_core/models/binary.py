@@ -57,7 +57,7 @@ def read_binary(data: ModelData, settings: Settings) -> tuple[Floats, Floats, st
             )
     if not 0 < successes.sum() < trials.sum():
         raise InputError(f"The outcome {name!r} has only one class: every trial ends the same way.")
-    return successes / trials, trials, f"a success, counted in {name}"
+    return successes / trials, trials, f"each one counted in {name}"
 
 
 def _events(outcome: pd.Series, name: str, chosen: object) -> tuple[Floats, str]:
