@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from dme_core.arrays import Floats
 
@@ -69,3 +69,30 @@ def _logistic_r2(design: Floats, predictor: Floats) -> float:
 
     fit = GLM(expit(predictor), design, families.Binomial()).fit()
     return 1 - fit.deviance / fit.null_deviance
+
+
+def clustered_sample(seed: int, family: str, units: int, curve: float = 0.0) -> pd.DataFrame:
+    """Two units a stratum, from a population whose regression has slopes of 0.5 and this `curve`.
+
+    x1 describes the unit, x2 the unit and the row, and x3 the row. Units differ in level and in the
+    slope of x3. A row's chance of being sampled depends on its outcome and on x3, so an unweighted
+    fit is biased; w is one over that chance.
+    """
+    rng = np.random.default_rng([units, seed])
+    unit = np.repeat(np.arange(units), 120)
+
+    def by_unit() -> Floats:
+        return rng.normal(size=units)[unit]
+
+    own = rng.normal(size=(3, len(unit)))
+    x = np.column_stack([by_unit(), 0.5 * by_unit() + own[0], own[1]])
+    predictor = x.sum(axis=1) / 2 + curve * x[:, 2] ** 2
+    noise = 0.35 * by_unit() + 0.15 * by_unit() * x[:, 2] + 0.9 * own[2]
+    outcome = predictor + noise
+    if family == "logistic":  # a Gaussian copula keeps the population's regression logistic
+        uniform = ndtr(noise / np.sqrt(0.35**2 + (0.15 * x[:, 2]) ** 2 + 0.9**2))
+        outcome = (uniform > expit(-predictor)).astype(float)
+        noise = 2 * outcome - 1
+    chance = 0.15 + 0.6 * expit(noise * (0.5 + x[:, 2]))
+    table = table_of(x, outcome).assign(w=1 / chance, unit=unit % 2, stratum=unit // 2)
+    return table[rng.random(len(unit)) < chance]

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from dme_core.arguments import checked_table, column_settings, refuse_unknown
+from dme_core.arrays import Array
 from dme_core.models.arviz_groups import arviz_groups
 from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Watcher
@@ -58,16 +59,16 @@ class Fit(Posterior):
 
         A row with a missing value gets NaN.
         """
-        index = self._index(new)
-        return pd.Series(posterior_mean(self, new), index=index, name="mean")
+        index, rows = self._rows(new)
+        return pd.Series(posterior_mean(self, new), index=index, name="mean").iloc[rows]
 
     def predict_interval(
         self, new: pd.DataFrame | None = None, level: float = LEVEL
     ) -> pd.DataFrame:
         """By row: mean, lower, upper. The interval is for the mean, not for a new outcome."""
-        index = self._index(new)
+        index, rows = self._rows(new)
         ends = posterior_interval(self, new, level)
-        return pd.DataFrame(ends, index=index, columns=["mean", "lower", "upper"])
+        return pd.DataFrame(ends, index=index, columns=["mean", "lower", "upper"]).iloc[rows]
 
     def project(self, terms: str | None = None, method: str = "kl") -> Projection:
         """Summarise the fit by the anchor, or by `terms` such as "s(age) + region"."""
@@ -170,14 +171,17 @@ class Fit(Posterior):
         """One text for every way of typing a summary."""
         return None if terms is None else summary_formula(self.data, terms).right
 
-    def _index(self, new: pd.DataFrame | None) -> pd.Index:
-        return self.data.table.index if new is None else checked_table(new).index
+    def _rows(self, new: pd.DataFrame | None) -> tuple[pd.Index, Array | slice]:
+        """The rows' labels, and which to show: frequency weights repeat the fitted ones."""
+        if new is None:
+            return self.data.table.index, self.data.originals
+        return checked_table(new).index, slice(None)
 
     def _origin(self) -> str:
         return f"expansion {self.settings.expansion}, seed {self.settings.seed}"
 
     def __repr__(self) -> str:
-        used = len(self.data.table)
+        used = self.data.rows_used
         chains, draws = self.shape
         return (
             f"Fit of {self.data.formula}\n"
@@ -208,6 +212,10 @@ def fit(
     alpha: float = Settings.alpha,
     offset: str | ArrayLike | None = None,
     weights: str | ArrayLike | None = None,
+    weight_kind: str | None = None,
+    strata: str | ArrayLike | None = None,
+    clusters: str | ArrayLike | None = None,
+    subset: str | ArrayLike | None = None,
     trials: str | ArrayLike | None = None,
     event: object = None,
     chains: int = Settings.chains,
@@ -226,8 +234,11 @@ def fit(
     `Cancelled`. docs/api.md explains the rest.
     """
     refuse_unknown(unknown, [*(field.name for field in fields(Settings)), "progress"])
-    table, columns = column_settings(formula, table, predictors, offset, weights, trials, event)
+    table, columns = column_settings(
+        formula, table, predictors, offset, weights, trials, event, strata, clusters, subset
+    )
     settings = Settings(
+        weight_kind=weight_kind,
         family=family,
         expansion=expansion,
         trees=trees,

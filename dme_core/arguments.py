@@ -10,16 +10,20 @@ from numpy.typing import ArrayLike
 
 from dme_core.errors import InputError
 from dme_core.models.binary import class_name
+from dme_core.terms import quote
 
 
 def column_settings(
     formula: str,
     table: pd.DataFrame,
-    predictors: str | Iterable[str] | None,
-    offset: str | ArrayLike | None,
-    weights: str | ArrayLike | None,
-    trials: str | ArrayLike | None,
-    event: object,
+    predictors: str | Iterable[str] | None = None,
+    offset: str | ArrayLike | None = None,
+    weights: str | ArrayLike | None = None,
+    trials: str | ArrayLike | None = None,
+    event: object = None,
+    strata: str | ArrayLike | None = None,
+    clusters: str | ArrayLike | None = None,
+    subset: str | ArrayLike | None = None,
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     """The table with a column for each array given, and the settings that name its parts."""
     if not isinstance(formula, str):
@@ -29,7 +33,13 @@ def column_settings(
     table, offset = _as_column(checked_table(table), offset, "offset")
     table, weights = _as_column(table, weights, "weights")
     table, trials = _as_column(table, trials, "trials")
+    table, strata = _as_column(table, strata, "strata")
+    table, clusters = _as_column(table, clusters, "clusters")
+    table, condition = _as_column(table, subset, "subset")
     return table, {
+        "strata": strata,
+        "clusters": clusters,
+        "subset": condition if condition is None or isinstance(subset, str) else quote(condition),
         "predictors": _as_names(predictors),
         "offset": offset,
         "weights": weights,

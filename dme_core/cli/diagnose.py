@@ -16,7 +16,7 @@ from dme_core.cli.text import diagnosis_text
 from dme_core.errors import InputError
 from dme_core.figures import reported
 from dme_core.models.families import proposed_family
-from dme_core.models.sampling import checked_inputs
+from dme_core.models.inputs import checked_inputs
 from dme_core.models.settings import Settings
 from dme_core.summaries.density import density_gap
 from dme_core.summaries.projection import Projection

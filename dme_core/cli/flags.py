@@ -5,7 +5,14 @@ import shlex
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from dme_core.models.settings import EXPANSIONS, FAMILIES, GP_PRIORS, KERNELS, Settings
+from dme_core.models.settings import (
+    EXPANSIONS,
+    FAMILIES,
+    GP_PRIORS,
+    KERNELS,
+    WEIGHT_KINDS,
+    Settings,
+)
 
 
 class Flag(NamedTuple):
@@ -60,7 +67,13 @@ FIT = {
     "coefficient_sd": Flag("SD", "a normal prior on the standardised anchor", float),
     "alpha": Flag("POWER", "the likelihood's power, above 0 and at most 1 (default: 1)", float),
     "offset": Flag("COLUMN", "added to the predictor with a coefficient of 1"),
-    "weights": Flag("COLUMN", "each row's precision, as in weighted least squares"),
+    "weights": Flag("COLUMN", "each row's weight; --weight-kind says what it means"),
+    "weight_kind": Flag(
+        "KIND", f"{', '.join(WEIGHT_KINDS)} (default: sampling with a design, else precision)"
+    ),
+    "strata": Flag("COLUMN", "the survey's strata"),
+    "clusters": Flag("COLUMN", "clusters, or the survey's sampling units"),
+    "subset": Flag("CONDITION", "fit these rows only, such as 'age >= 18'"),
     "trials": Flag("COLUMN", "the number of trials, where the outcome counts successes"),
     "event": Flag("CLASS", "the class of a binary outcome to model (default: yes, or the later)"),
     "chains": Flag("N", f"the number of chains (default: {Settings.chains})", int),

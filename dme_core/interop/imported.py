@@ -13,11 +13,10 @@ from dme_core.arrays import Floats
 from dme_core.errors import InputError
 from dme_core.interop.layouts import by_chain_draw_and_row, sigma_by_chain_and_draw
 from dme_core.models.families import Family, family_named
+from dme_core.models.inputs import checked_inputs
 from dme_core.models.posterior import BLOCK_SIZE, MIN_BLOCK_DRAWS, DrawReader, average_mean
 from dme_core.models.response import Response
-from dme_core.models.sampling import checked_inputs
 from dme_core.models.settings import BINARY_FAMILIES, Settings, check_choice
-from dme_core.terms.rows import Rows
 
 _NEAREST_CERTAINTY = 1e-15
 
@@ -81,7 +80,7 @@ def from_draws(
     table, columns = column_settings(formula, table, predictors, offset, weights, trials, event)
     settings = Settings(family=family, **columns)
     data, response = checked_inputs(formula, table, settings)
-    values = by_chain_draw_and_row(draws, Rows(table).complete(data.dropped), row_axis)
+    values = by_chain_draw_and_row(draws, np.isin(np.arange(len(table)), data.source), row_axis)
     shape, likelihood = values.shape[:2], family_named(family)
     traces = {} if sigma is None else {"sigma": sigma_by_chain_and_draw(sigma, shape)}
 

@@ -1,6 +1,7 @@
 """The anchor alone, by maximum likelihood: what the analyst would otherwise have reported."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,65 @@ from dme_core.models.links import Link
 from dme_core.models.projectors import LeastSquares
 from dme_core.models.response import Response
 from dme_core.models.scoring import Scoring
+from dme_core.models.settings import check_choice
 from dme_core.terms import ModelData
 
+ERRORS = {
+    "classical": "Classical: every row has the noise that the model states.",
+    "sandwich": "Sandwich (HC0): the noise may differ from row to row.",
+    "design": "Design-based: allows for the clusters, strata and sampling weights.",
+}
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Classical:
-    coefficients: pd.DataFrame  # by name: estimate, se, and the 95% interval as lower and upper
+    data: ModelData
+    response: Response
+    estimate: Floats
+    root: Floats  # root @ root.T is the inverse of the information at unit dispersion
+    scores: Floats  # by row: the weighted log-likelihood's slope along the predictor
     sigma: float  # the residual standard deviation of a row of weight 1; 1 for a binary outcome
     fitted: Floats  # on the outcome's scale, offset included
-    degrees_of_freedom: float  # of the t intervals; infinite for a binary outcome
+    degrees_of_freedom: float  # of the t intervals without a design; infinite if binary
     separated: tuple[str, ...] = ()  # coefficients that have no finite estimate
+
+    @property
+    def error_kinds(self) -> list[str]:
+        """The standard errors that make sense for this fit, the default first."""
+        if self.response.survey is None:
+            return ["classical", "sandwich"]
+        return ["design", "sandwich"] + ["classical"] * (not self.response.sampled)
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        return self.with_errors(self.error_kinds[0])
+
+    def with_errors(self, kind: str) -> pd.DataFrame:
+        """By name: estimate, se, and the 95% interval as lower and upper."""
+        check_choice("The kind of standard error", kind, self.error_kinds)
+        survey, freedom = self.response.survey, self.degrees_of_freedom
+        if kind == "classical":
+            deviations = self.sigma * self.root.T
+        elif kind == "design" and survey is not None:
+            deviations, freedom = survey.deviations(self.influence), survey.degrees_of_freedom
+        else:
+            deviations = self.influence
+        se = np.linalg.norm(deviations, axis=0)
+        margin, estimate = special.stdtrit(freedom, 0.975) * se, self.estimate
+        return pd.DataFrame(
+            {
+                "estimate": estimate,
+                "se": se,
+                "lower": estimate - margin,
+                "upper": estimate + margin,
+            },
+            index=pd.Index(self.data.design.names, name="term"),
+        )
+
+    @property
+    def influence(self) -> Floats:
+        """(rows, columns): what each row adds to the estimate's error, to first order."""
+        return (self.data.matrix @ self.root * self.scores[:, None]) @ self.root.T
 
     @property
     def separation_note(self) -> str | None:
@@ -33,6 +83,9 @@ class Classical:
             "prior: trust the sign, not the value."
         )
 
+    def __repr__(self) -> str:
+        return f"Classical fit, with {self.error_kinds[0]} standard errors\n{self.coefficients}"
+
 
 def classical_fit(data: ModelData, response: Response, link: Link | None = None) -> Classical:
     solver = LeastSquares(data.matrix, response, data.design.intercept)
@@ -40,10 +93,12 @@ def classical_fit(data: ModelData, response: Response, link: Link | None = None)
         return _binary_fit(data, response, link, solver)
     estimate = solver((response.values - response.offset)[None]).coefficients[0]
     fitted = data.matrix @ estimate + response.offset
-    freedom = len(fitted) - len(estimate)
-    sigma = float(np.sqrt(response.weights @ (response.values - fitted) ** 2 / freedom))
-    se = sigma * np.linalg.norm(solver.to_coefficients, axis=1)
-    return Classical(_table(data, estimate, se, freedom), sigma, fitted, freedom)
+    freedom, residuals = len(fitted) - len(estimate), response.values - fitted
+    sigma = float(np.sqrt(response.weights @ residuals**2 / freedom))
+    scores = response.weights * residuals
+    return Classical(
+        data, response, estimate, solver.to_coefficients, scores, sigma, fitted, freedom
+    )
 
 
 def _binary_fit(data: ModelData, response: Response, link: Link, solver: LeastSquares) -> Classical:
@@ -55,21 +110,14 @@ def _binary_fit(data: ModelData, response: Response, link: Link, solver: LeastSq
         scoring = Scoring(link, basis, response.offset, np.zeros_like(change), ridge, tolerance)
         fitted = scoring.solve(values, weights, start)[0]
         information = weights * link.slopes(scoring.predictor(fitted), values).information
-        root = np.linalg.cholesky(scoring.curvature(information))
-        return change @ fitted, np.linalg.norm(np.linalg.solve(root, change.T), axis=0)
+        factor = np.linalg.cholesky(scoring.curvature(information))
+        return change @ fitted, np.linalg.solve(factor, change.T).T
 
-    estimate, se = under(1e-13)
+    estimate, root = under(1e-13)
     # A finite estimate ignores so slight a ridge. For one that is running off, the ridge is all
     # the curvature there is, and a thousand times as much cuts the standard error some thirtyfold.
-    running = se > 5 * under(1e-10)[1]
-    separated = [name for name, runs in zip(data.design.names, running, strict=True) if runs]
-    mean = link.mean(data.matrix @ estimate + response.offset)
-    return Classical(_table(data, estimate, se, np.inf), 1.0, mean, np.inf, tuple(separated))
-
-
-def _table(data: ModelData, estimate: Floats, se: Floats, freedom: float) -> pd.DataFrame:
-    margin = special.stdtrit(freedom, 0.975) * se
-    return pd.DataFrame(
-        {"estimate": estimate, "se": se, "lower": estimate - margin, "upper": estimate + margin},
-        index=pd.Index(data.design.names, name="term"),
-    )
+    running = np.linalg.norm(root, axis=1) > 5 * np.linalg.norm(under(1e-10)[1], axis=1)
+    separated = tuple(name for name, runs in zip(data.design.names, running, strict=True) if runs)
+    predictor = data.matrix @ estimate + response.offset
+    scores, mean = weights * link.score(predictor, values), link.mean(predictor)
+    return Classical(data, response, estimate, root, scores, 1.0, mean, np.inf, separated)

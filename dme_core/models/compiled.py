@@ -15,33 +15,28 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without "nnan" and "ninf", so that comparisons with NaN and infinity keep their meaning.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
-_SHARED_KERNELS = Path(__file__).parent / "numerics"
 
 
 @cache
-def _cache_folder(package: Path) -> Path:
-    """A folder named for all the kernels that code in `package` may call.
+def _cache_folder() -> Path:
+    """A folder named for the source of every kernel.
 
     Numba notices a change to a kernel's own file only, and would serve stale callees.
     """
-    sources = [path.read_bytes() for home in (package, _SHARED_KERNELS) for path in _sources(home)]
-    kernels = [Path(__file__).read_bytes(), *(text for text in sources if b"@kernel" in text)]
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    kernels = b"".join(text for text in sources if b"@kernel" in text)
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("dme")
-    return Path(root) / hashlib.sha256(b"".join(kernels)).hexdigest()[:16]
-
-
-def _sources(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.py"))
+    return Path(root) / hashlib.sha256(kernels).hexdigest()[:16]
 
 
 def kernel(
     *, allocates: bool = False, returns_view: bool = False
 ) -> Callable[[Function], Function]:
-    """Compile on first call, cache on disk, and run without the GIL.
+    """`@kernel()` compiles on first call, caches on disk, and runs without the GIL.
 
-    A kernel may call those of its own folder and of `models/numerics`. Unless it `allocates`
-    arrays, it is built without reference counting, which would cost more than the arithmetic of a
-    short loop. One that `returns_view` of an array is therefore pasted into its callers.
+    Unless it `allocates` arrays, it is built without reference counting, which would cost more than
+    the arithmetic of a short loop. One that `returns_view` of an array is then pasted into its
+    callers.
     """
 
     def compile_lazily(function: Function) -> Function:
@@ -59,7 +54,7 @@ def kernel(
         )
         if not numba.config.DISABLE_JIT:
             usual = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(_cache_folder(Path(function.__code__.co_filename).parent))
+            numba.config.CACHE_DIR = str(_cache_folder())
             with suppress(RuntimeError):  # no folder is writable: compile in every process
                 dispatcher.enable_caching()
             numba.config.CACHE_DIR = usual

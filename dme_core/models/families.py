@@ -32,7 +32,7 @@ class Family:
         values = numbers(data.outcome, f"The outcome {name!r}")
         if np.ptp(values) == 0:
             raise InputError(f"The outcome {name!r} is constant: it is {values[0]:g} in every row.")
-        return Response(values, weights_of(data, settings), offset_of(data.table, data, settings))
+        return _response(values, 1.0, None, data, settings)
 
     def mean(self, predictor: Floats) -> Floats:
         """The outcome's mean, from the predictor with its offset added."""
@@ -58,14 +58,13 @@ class Binary(Family):
         self.link = link
 
     def response(self, data: ModelData, settings: Settings) -> Response:
-        shares, trials, event = read_binary(data, settings)
-        weights = trials * weights_of(data, settings)
-        if isinstance(self.link, Probit) and (weights != np.round(weights)).any():
+        response = _response(*read_binary(data, settings), data, settings)
+        if isinstance(self.link, Probit) and (response.weights % 1).any():
             raise InputError(
                 f"Probit needs whole-number weights, and {settings.weights!r} has fractions. "
                 "The logistic family takes any."
             )
-        return Response(shares, weights, offset_of(data.table, data, settings), event)
+        return response
 
     def mean(self, predictor: Floats) -> Floats:
         return self.link.mean(predictor)
@@ -95,11 +94,19 @@ def proposed_family(outcome: pd.Series | pd.DataFrame) -> str:
 def weights_of(data: ModelData, settings: Settings) -> Floats:
     if settings.weights is None:
         return np.ones(len(data.table))
-    role = f"The weights column {settings.weights!r}"
-    weights = numbers(data.table[settings.weights], role)
-    if (weights <= 0).any():
-        raise InputError(f"{role} is not positive in row {data.table.index[weights <= 0][0]}.")
-    return weights
+    weights = numbers(data.table[settings.weights], f"The weights column {settings.weights!r}")
+    if settings.kind_of_weight != "sampling":
+        return weights
+    # Rounded, so that weights on another scale give the very same draws.
+    return (weights / weights.mean()).astype(np.float32).astype(float)
+
+
+def _response(
+    values: Floats, trials: Floats | float, event: str | None, data: ModelData, settings: Settings
+) -> Response:
+    weights, offset = weights_of(data, settings), offset_of(data.table, data, settings)
+    sampling = weights if settings.kind_of_weight == "sampling" else None
+    return Response(values, trials * weights, offset, event, sampling_weights=sampling)
 
 
 def offset_of(table: pd.DataFrame, data: ModelData, settings: Settings) -> Floats:

@@ -83,7 +83,25 @@ class Posterior:
         """What whoever reads this fit should know, in plain sentences."""
         event = self.response.event and f"The event is {self.response.event}."
         separation = event and self.classical.separation_note
-        return tuple(filter(None, (event, separation, *self.sampler_notes)))
+        return tuple(filter(None, (event, separation, self._weights_note, *self.sampler_notes)))
+
+    @property
+    def _weights_note(self) -> str:
+        settings, survey, sentences = self.settings, self.response.survey, []
+        if settings.weights is not None:
+            sentences.append(f"{settings.weights} holds {settings.kind_of_weight} weights.")
+        if survey is not None:
+            sentences.append(
+                f"Intervals follow the design, with {survey.degrees_of_freedom:,} degrees of "
+                f"freedom; a row counts as {1 / self.response.design_effect:.2g} of an "
+                "independent one."
+            )
+            if survey.lonely_strata:
+                sentences.append(
+                    f"Strata with a single unit ({survey.lonely_strata:,}) are compared with the "
+                    "mean of all units, which widens intervals."
+                )
+        return " ".join(sentences)
 
     @property
     def watched(self) -> dict[str, Floats]:

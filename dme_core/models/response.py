@@ -7,6 +7,7 @@ import pandas as pd
 
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
+from dme_core.models.survey import Survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,22 @@ class Response:
     weights: Floats
     offset: Floats
     event: str | None = None  # what a binary outcome counts, such as "switch = yes"
+    survey: Survey | None = None  # where rows are not independent draws of equal standing
+    # With sampling weights: each row's own, of mean one. They say how much of the population a row
+    # stands for, and nothing of its noise.
+    sampling_weights: Floats | None = None
+    design_effect: float = 1.0  # the likelihood's power is divided by it
+
+    @property
+    def sampled(self) -> bool:
+        return self.sampling_weights is not None
+
+    @property
+    def precision(self) -> Floats:
+        """The part of the weights that divides a row's variance: trials and precision weights."""
+        return (
+            self.weights if self.sampling_weights is None else self.weights / self.sampling_weights
+        )
 
 
 def numbers(column: pd.Series, role: str) -> Floats:

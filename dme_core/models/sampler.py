@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dme_core.models.posterior import Expansion
+from dme_core.models.posterior import DesignExpansion, Expansion
 from dme_core.models.runner import Chain
 
 
@@ -15,6 +15,6 @@ class Sampler(NamedTuple):
     """
 
     chain: Callable[[np.random.Generator], Chain]
-    freeze: Callable[[list[Any]], Expansion | None]
+    freeze: Callable[[list[Any]], Expansion | DesignExpansion | None]
     sweep_cost: float  # rough nanoseconds by a formula, never a clock: it sizes chunks and the cap
     notes: tuple[str, ...] = ()  # plain sentences for the user, such as which approximation is used

@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 
 from dme_core.arrays import Array, Floats
-from dme_core.errors import InputError
+from dme_core.models.classical import classical_fit
+from dme_core.models.design_based import design_effect, with_design_variance
 from dme_core.models.families import family_named
+from dme_core.models.inputs import checked_inputs
 from dme_core.models.pooling import Pooled, pool
 from dme_core.models.posterior import BLOCK_SIZE, MIN_BLOCK_DRAWS, Posterior, watched_draws
 from dme_core.models.progress import Progress, Watcher
 from dme_core.models.projectors import Projector
-from dme_core.models.response import Response
 from dme_core.models.runner import Chain, Draws, Plan, Run
 from dme_core.models.sampler import Sampler
 from dme_core.models.settings import GP_EXPANSIONS, Settings
 from dme_core.models.threads import single_threaded_blas
 from dme_core.models.trees.sizing import tree_sampler
-from dme_core.terms import ModelData, prepare
+from dme_core.terms import ModelData
 
 _WARMUP = 200
 _SHOWN_ROWS = 2_000
@@ -60,8 +61,15 @@ def sample(
     data, response = checked_inputs(formula, table, settings)
     family = family_named(settings.family)
     with single_threaded_blas():
+        if response.survey is not None:
+            anchor = classical_fit(data, response, family.link)
+            response = replace(
+                response, design_effect=design_effect(data, response, family, anchor)
+            )
         pooled = pool(data, response, merge=settings.family != "density")
-        sampler = _sampler(data, pooled, settings)
+        sampler = _sampler(
+            data, pooled, replace(settings, alpha=settings.alpha / response.design_effect)
+        )
         projector = family.projector(pooled.matrix, pooled.response, data.design.intercept)
     rows, offset = len(pooled.matrix), pooled.response.offset
     shown = np.random.default_rng(0).permutation(rows)[: _SHOWN_ROWS if progress else 0]
@@ -91,7 +99,7 @@ def sample(
         chains, _plan(settings, sampler.sweep_cost, rows), watched, report if progress else None
     )
     draws = run.finish()
-    return Posterior(
+    posterior = Posterior(
         data=data,
         response=response,
         settings=settings,
@@ -104,19 +112,7 @@ def sample(
         seconds=time.perf_counter() - started,
         sampler_notes=sampler.notes,
     )
-
-
-def checked_inputs(
-    formula: str, table: pd.DataFrame, settings: Settings
-) -> tuple[ModelData, Response]:
-    """Everything that can be refused before the wait for a fit."""
-    data = prepare(formula, table, predictors=settings.predictors, extra=settings.columns)
-    response = family_named(settings.family).response(data, settings)
-    if settings.expansion != "none" and not data.predictors.names:
-        raise InputError(
-            "The expansion has no predictor that varies. Put one in the formula or in `predictors`."
-        )
-    return data, response
+    return posterior if response.survey is None else with_design_variance(posterior)
 
 
 def _sampler(data: ModelData, pooled: Pooled, settings: Settings) -> Sampler:

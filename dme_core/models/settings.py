@@ -32,12 +32,21 @@ GP_PRIORS = {
     "scaled": "Scaled to the outcome and to the number of predictors.",
     "paper": "The paper's inverse-gamma priors, in the table's own units.",
 }
+WEIGHT_KINDS = {
+    "sampling": "Sampling: how many people in the population a row stands for, as in a survey.",
+    "frequency": "Frequency: how many identical rows a row stands for.",
+    "precision": "Precision: a row of weight 2 has half the noise variance, as in R's lm.",
+}
+# Only these can have their likelihood raised to a power, which a survey design needs.
+TEMPERED_FAMILIES = ("gaussian", "logistic")
 CHOICES = {"family": FAMILIES, "expansion": EXPANSIONS, "kernel": KERNELS, "gp_prior": GP_PRIORS}
 # The settings that only some families or expansions take: which of the two, and its values.
 APPLIES = {
     "trials": ("family", BINARY_FAMILIES),
     "event": ("family", BINARY_FAMILIES),
-    "alpha": ("family", ("gaussian", "logistic")),
+    "alpha": ("family", TEMPERED_FAMILIES),
+    "strata": ("family", TEMPERED_FAMILIES),
+    "clusters": ("family", TEMPERED_FAMILIES),
     "trees": ("expansion", TREE_EXPANSIONS),
     "k": ("expansion", TREE_EXPANSIONS),
     "kernel": ("expansion", GP_EXPANSIONS),
@@ -46,7 +55,6 @@ APPLIES = {
     "rank": ("expansion", GP_EXPANSIONS),
     "gp_sd": ("expansion", ("fixed_gp",)),
     "gp_prior": ("expansion", ("gp", "spike_gp")),
-    "weights": ("family", ("gaussian", *BINARY_FAMILIES)),
     "coefficient_sd": ("family", ("gaussian", *BINARY_FAMILIES)),
 }
 # The smallest and largest value of each whole-number setting.
@@ -80,6 +88,10 @@ class Settings:
     alpha: float = 1.0
     offset: str | None = None
     weights: str | None = None
+    weight_kind: str | None = None  # default: sampling with strata or clusters, else precision
+    strata: str | None = None
+    clusters: str | None = None  # the sampling units, nested in any strata
+    subset: str | None = None  # a condition; under a design, a domain
     trials: str | None = None  # the outcome then counts successes
     event: str | None = None  # the class whose probability is modelled
     chains: int = 4
@@ -104,6 +116,15 @@ class Settings:
             if getattr(self, name) is not None:
                 check_positive(name, getattr(self, name), 1e12)
         check_positive("alpha", self.alpha, 1)
+        if self.weight_kind is not None:
+            check_choice("weight_kind", self.weight_kind, list(WEIGHT_KINDS))
+            if self.weights is None:
+                raise InputError("weight_kind says what the weights mean, but there are none.")
+        if self.kind_of_weight not in (None, *weight_kinds_for(self.family)):
+            raise InputError(
+                f"The {self.family} family takes {' or '.join(weight_kinds_for(self.family))} "
+                f"weights, not {self.kind_of_weight} weights (weight_kind)."
+            )
         for name, (choice, values) in APPLIES.items():
             if getattr(self, name) != getattr(Settings, name) and not self.takes(name):
                 raise InputError(
@@ -118,11 +139,32 @@ class Settings:
     @property
     def columns(self) -> list[str]:
         """The table's columns that the settings name, besides the predictors."""
-        return [name for name in (self.weights, self.offset, self.trials) if name is not None]
+        others = [name for name in (self.offset, self.trials) if name is not None]
+        return self.design_columns + others
+
+    @property
+    def design_columns(self) -> list[str]:
+        return [name for name in (self.weights, self.strata, self.clusters) if name is not None]
+
+    @property
+    def kind_of_weight(self) -> str | None:
+        if self.weights is None:
+            return None
+        return self.weight_kind or ("sampling" if self.strata or self.clusters else "precision")
+
+    @property
+    def has_design(self) -> bool:
+        return bool(self.strata or self.clusters) or self.kind_of_weight == "sampling"
 
 
 def expansions_for(family: str) -> tuple[str, ...]:
     return TREE_EXPANSIONS if family == "density" else tuple(EXPANSIONS)
+
+
+def weight_kinds_for(family: str) -> tuple[str, ...]:
+    if family in TEMPERED_FAMILIES:
+        return tuple(WEIGHT_KINDS)
+    return ("frequency",) if family == "density" else ("frequency", "precision")
 
 
 def check_choice(name: str, value: object, choices: list[str]) -> None:

@@ -125,7 +125,7 @@ def _noise_variance(posterior: Posterior) -> float:
     if posterior.family.link is None:
         squares = response.weights @ (response.values - posterior.mean_outcome) ** 2
         variance = squares / (len(response.values) - len(posterior.data.design.names))
-    return max(variance, np.finfo(float).tiny) / posterior.settings.alpha
+    return max(variance, np.finfo(float).tiny) * response.design_effect / posterior.settings.alpha
 
 
 def _own_evidence(projection: Projection) -> float:
@@ -133,14 +133,20 @@ def _own_evidence(projection: Projection) -> float:
 
     The likelihood takes the noise to be the same everywhere, so the expansion can mistake a noisy
     corner for a pattern. Residuals are inflated to what they would be had their row been left out.
+    Under a design, it is the design-based test of adding the misfit to the summary.
     """
     posterior, full = projection.posterior, projection.full
     precision = posterior.response.weights
     if posterior.family.link is not None:
         precision = precision / np.maximum(full * (1 - full), 1e-6)
+    misfit, survey = full - projection.projected, posterior.response.survey
+    if survey is not None:
+        scores = precision * misfit * (posterior.response.values - projection.projected)
+        spread = np.linalg.norm(survey.deviations(scores[:, None]))
+        t = max(scores.sum(), 0.0) / spread if spread else np.inf
+        return float(special.ndtri(special.stdtr(survey.degrees_of_freedom, -t)) ** 2)
     leverage = precision * posterior.outcome_variance / _noise_variance(posterior)
     residual = (posterior.response.values - full) / (1 - np.minimum(leverage, 0.8))
-    misfit = full - projection.projected
     spread = np.linalg.norm(precision * misfit * residual)
     return float((precision @ misfit**2 / spread) ** 2) if spread else np.inf
 
@@ -159,12 +165,12 @@ def _not_checked(posterior: Posterior) -> tuple[str, ...]:
     used = {*data.predictors.names, *data.formula.outcome_columns, *settings.columns}
     unseen = [name for name in data.table.columns if name not in used]
     shown = ", ".join(unseen[:8]) + f" and {len(unseen) - 8:,} more" * (len(unseen) > 8)
-    dropped = data.rows_read - len(data.table)
+    dropped = data.rows_read - data.rows_used
     items = {
         f"Columns that the expansion did not see: {shown}.": unseen,
         f"The {dropped:,} rows that were left out.": dropped,
         "Variables that are not in the table, and whether any effect is causal.": True,
-        "Dependence between rows, such as clusters or repeated measures.": True,
+        "Dependence between rows, such as clusters or repeated measures.": not settings.clusters,
         "The noise's spread and shape: the verdict is about the mean alone.": True,
         "Values beyond those in the table, and misfit in a handful of rows.": True,
     }

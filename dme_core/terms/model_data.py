@@ -1,7 +1,7 @@
 """Everything that a fit needs from a formula and a table, checked."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from dme_core.terms.syntax import is_call, read, write
 
 @dataclass(frozen=True, eq=False)
 class ModelData:
-    """The complete rows of a table, coded. `dropped` counts the missing cells by column."""
+    """The complete rows of a table, coded."""
 
     formula: Formula
     design: Design
@@ -28,8 +28,19 @@ class ModelData:
     table: pd.DataFrame
     outcome: pd.Series | pd.DataFrame
     offset: Floats | None
+    source: Array  # each row's position in the table that was read; frequency weights repeat it
     rows_read: int
-    dropped: dict[str, int]
+    dropped: dict[str, int]  # the missing cells, by column
+    left_out: dict[str, int] = field(default_factory=dict)  # rows set aside before that, by cause
+
+    @property
+    def originals(self) -> Array:
+        """Which rows are not repeats."""
+        return np.diff(self.source, prepend=-1) != 0
+
+    @property
+    def rows_used(self) -> int:
+        return int(self.originals.sum())
 
 
 def prepare(
@@ -78,6 +89,7 @@ def prepare(
         table=kept,
         outcome=outcome,
         offset=design.offset(kept),
+        source=np.flatnonzero(complete),
         rows_read=len(table),
         dropped=dropped,
     )

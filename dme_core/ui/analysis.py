@@ -5,8 +5,8 @@ from functools import partial
 
 from dme_core import api
 from dme_core.errors import InputError
+from dme_core.models.inputs import checked_inputs
 from dme_core.models.progress import Progress, Watcher
-from dme_core.models.sampling import checked_inputs
 from dme_core.models.settings import Settings
 from dme_core.samples import Sample
 from dme_core.tables import Reading

@@ -10,8 +10,9 @@ from scipy import special, stats
 from dme_core.models.density.chain import DensityChain
 from dme_core.models.density.model import DensityModel
 from dme_core.models.density.tilt import GAMMA, KNOTS
+from dme_core.models.inputs import checked_inputs
 from dme_core.models.pooling import pool
-from dme_core.models.sampling import checked_inputs, sample
+from dme_core.models.sampling import sample
 from dme_core.models.settings import Settings
 from dme_core.models.trees.draws import ForestDraws
 from tests.monte_carlo import assert_means_agree, by_name
