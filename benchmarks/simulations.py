@@ -1,5 +1,7 @@
 """Simulated tables, each with its true mean."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
@@ -67,7 +69,8 @@ def _logistic_r2(design: Floats, predictor: Floats) -> float:
     """By statsmodels, so that the truth does not rest on the code under study."""
     from statsmodels.api import GLM, families
 
-    fit = GLM(expit(predictor), design, families.Binomial()).fit()
+    with warnings.catch_warnings(action="ignore"):  # it takes an exact fit for separation
+        fit = GLM(expit(predictor), design, families.Binomial()).fit()
     return 1 - fit.deviance / fit.null_deviance
 
 

@@ -12,7 +12,7 @@ from dme_core.summaries.projection import Projection
 
 TOLERANCE = 0.95
 ADEQUATE, INADEQUATE, CANNOT_TELL = "adequate", "inadequate", "cannot tell"
-_SURE_ADEQUATE, _SURE_INADEQUATE = 0.9, 0.95
+SURE_ADEQUATE, SURE_INADEQUATE = 0.9, 0.95
 # The expansion is not told the misfit's shape, and needs about this many times the evidence of a
 # test that is handed a list with the right shape on it.
 _INEFFICIENCY = 2.0
@@ -53,7 +53,7 @@ def judge(projection: Projection, tolerance: float = TOLERANCE) -> Verdict:
     kept = max(signal * projection.r2 - slopes, 0.0)
     detectable_r2 = kept / (kept + needed)
     probability = float(np.mean(projection.r2_draws >= tolerance))
-    falls_short = probability <= 1 - _SURE_INADEQUATE
+    falls_short = probability <= 1 - SURE_INADEQUATE
     goal = f"{100 * tolerance:g}%"
 
     if posterior.settings.expansion == "none":
@@ -66,8 +66,8 @@ def judge(projection: Projection, tolerance: float = TOLERANCE) -> Verdict:
     elif falls_short and _own_evidence(projection) < threshold**2:
         label = CANNOT_TELL
         reason = (
-            f"The flexible fit puts it below {goal}, but on the strength of a few rows or unusually "
-            "noisy ones. Look at the residual checks."
+            f"The flexible fit puts it below {goal}, but on the strength of a few rows or "
+            "unusually noisy ones. Look at the residual checks."
         )
     elif falls_short:
         label = INADEQUATE
@@ -78,7 +78,7 @@ def judge(projection: Projection, tolerance: float = TOLERANCE) -> Verdict:
             f"The table is too small or too noisy: it could only reveal a misfit that left less "
             f"than {np.floor(100 * detectable_r2):g}% of the pattern, and the tolerance is {goal}."
         )
-    elif probability >= _SURE_ADEQUATE:
+    elif probability >= SURE_ADEQUATE:
         label = ADEQUATE
         reason = (
             f"It keeps at least {goal} of the pattern, {_with(probability)}, and the table is "

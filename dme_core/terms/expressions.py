@@ -169,7 +169,7 @@ def _compute(node: Node, rows: Rows) -> Any:
 
 def _operand(node: Node, chain: Node, rows: Rows) -> Floats:
     if node.kind == "constant" and isinstance(node.value, str) and _has_dates(chain, rows):
-        return np.broadcast_to(_day(node.value), len(rows))
+        return np.broadcast_to(day_number(node.value), len(rows))
     return numbers(node, rows)
 
 
@@ -177,7 +177,7 @@ def _has_dates(chain: Node, rows: Rows) -> bool:
     return any(arg.kind == "name" and rows.holds(arg.value, "date") for arg in chain.args)
 
 
-def _day(text: str) -> float:
+def day_number(text: str) -> float:
     moment = pd.to_datetime(pd.Series([text]), format="ISO8601", errors="coerce", utc=True)
     if moment.isna().any():
         raise InputError(f"'{text}' is not a date written as 2020-12-31.")
@@ -199,7 +199,7 @@ def _match(node: Node, rows: Rows) -> Array:
     if isinstance(values, Factor):
         labels = set(map(label, wanted))
         return np.array([level in labels for level in values.levels], dtype=bool)[values.codes]
-    convert = _day if _has_dates(node, rows) else float
+    convert = day_number if _has_dates(node, rows) else float
     try:
         return np.isin(
             values, [convert(each) if isinstance(each, str) else each for each in wanted]

@@ -5,7 +5,7 @@ import re
 from dme_core.models.posterior import Posterior
 from dme_core.terms import Design, literal, quote
 from dme_core.terms.design import CodedTerm
-from dme_core.terms.expressions import _day
+from dme_core.terms.expressions import day_number
 from dme_core.terms.functions import arguments
 from dme_core.terms.rows import Factor, Rows
 from dme_core.terms.syntax import Node, is_call, read, write
@@ -108,7 +108,7 @@ class _Translator:
             return other._replace(args=tuple(self._compared(column, arg) for arg in other.args))
         if other.kind == "constant" and isinstance(other.value, str):
             if self._rows.holds(column, "date"):
-                return Node("constant", _day(other.value))
+                return Node("constant", day_number(other.value))
             if self._rows.holds(column, "boolean"):
                 return Node("constant", other.value.lower() == "true")
         return other

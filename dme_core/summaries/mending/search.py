@@ -6,7 +6,7 @@ from dme_core.models.posterior import Posterior
 from dme_core.summaries.mending.edits import Projecting, Summary
 from dme_core.summaries.mending.suggestions import suggest
 from dme_core.summaries.projection import Projection, overall_fit
-from dme_core.summaries.verdict import _SURE_ADEQUATE, Verdict, check_tolerance, judge
+from dme_core.summaries.verdict import SURE_ADEQUATE, Verdict, check_tolerance, judge
 
 MOST_ADDED = 12
 # A term has to gain this share of what the tolerance allows to be lost.
@@ -44,7 +44,7 @@ def mend(posterior: Posterior, project: Projecting, tolerance: float, terms: str
 
     added: list[str] = []
     r2, exhausted = overall(added), False
-    while (best := probability(added, r2)) < _SURE_ADEQUATE and len(added) < MOST_ADDED:
+    while (best := probability(added, r2)) < SURE_ADEQUATE and len(added) < MOST_ADDED:
         first = suggest(posterior, request(added), count=1)
         if exhausted := first.empty or first["gain"].iloc[0] < least:
             break
@@ -53,7 +53,7 @@ def mend(posterior: Posterior, project: Projecting, tolerance: float, terms: str
 
     # A later term can make an earlier one spare. And where the draws stay out of reach, the last
     # terms may only have polished a mean that already passed.
-    enough = _SURE_ADEQUATE if best >= _SURE_ADEQUATE else best - _SPARE_PROBABILITY
+    enough = SURE_ADEQUATE if best >= SURE_ADEQUATE else best - _SPARE_PROBABILITY
     for term in added[::-1]:
         fewer = [other for other in added if other != term]
         without = overall(fewer)
@@ -66,7 +66,7 @@ def mend(posterior: Posterior, project: Projecting, tolerance: float, terms: str
 
     projection = project(request(added))
     verdict = judge(projection, tolerance)
-    reached = verdict.probability >= _SURE_ADEQUATE
+    reached = verdict.probability >= SURE_ADEQUATE
     reason = _reason(verdict, reached, exhausted, least)
     return Mended(tuple(added), start.plus(added).text, projection, verdict, reached, reason)
 
@@ -74,7 +74,7 @@ def mend(posterior: Posterior, project: Projecting, tolerance: float, terms: str
 def _reason(verdict: Verdict, reached: bool, exhausted: bool, least: float) -> str:
     goal = f"{100 * verdict.tolerance:g}% of the pattern"
     if reached:
-        return f"The summary keeps {goal} in at least {_SURE_ADEQUATE:.0%} of the draws."
+        return f"The summary keeps {goal} in at least {SURE_ADEQUATE:.0%} of the draws."
     stop = f"The search stopped at its limit of {MOST_ADDED} terms."
     if exhausted:
         stop = f"The search stopped when no further term added {least:.2g} to R²."
