@@ -48,7 +48,15 @@ def spread_figure(spread: Spread) -> go.Figure:
 
 def quantile_figure(quantiles: Quantiles) -> go.Figure:
     figure = canvas("Normal quantile (SDs)", f"{quantiles.kind} (SDs)")
-    _add_band(figure, quantiles.expected, quantiles.lower, quantiles.upper, "95% band if normal")
+    if quantiles.lower is None or quantiles.upper is None:
+        ends = quantiles.expected[[0, -1]]
+        figure.add_scatter(
+            x=ends, y=ends, name="If normal", mode="lines", line=_REFERENCE, hoverinfo="skip"
+        )
+    else:
+        _add_band(
+            figure, quantiles.expected, quantiles.lower, quantiles.upper, "95% band if normal"
+        )
     return figure.add_scatter(
         x=quantiles.expected,
         y=quantiles.observed,

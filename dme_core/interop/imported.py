@@ -66,6 +66,7 @@ def from_draws(
     predictors: str | Iterable[str] | None = None,
     offset: str | ArrayLike | None = None,
     weights: str | ArrayLike | None = None,
+    weight_kind: str | None = None,
     trials: str | ArrayLike | None = None,
     event: object = None,
 ) -> Fit:
@@ -78,9 +79,16 @@ def from_draws(
     started = time.perf_counter()
     _check_options(family, scale, sigma)
     table, columns = column_settings(formula, table, predictors, offset, weights, trials, event)
-    settings = Settings(family=family, **columns)
+    settings = Settings(family=family, weight_kind=weight_kind, **columns)
+    if settings.has_design:
+        raise InputError(
+            "Another sampler's draws do not have a survey design's uncertainty, so from_draws "
+            "takes frequency or precision weights only. For sampling weights, use dme.fit."
+        )
     data, response = checked_inputs(formula, table, settings)
     values = by_chain_draw_and_row(draws, np.isin(np.arange(len(table)), data.source), row_axis)
+    if not data.originals.all():
+        values = values.take(data.originals.cumsum() - 1, axis=-1)
     shape, likelihood = values.shape[:2], family_named(family)
     traces = {} if sigma is None else {"sigma": sigma_by_chain_and_draw(sigma, shape)}
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -76,15 +77,36 @@ class Classical:
     def separation_note(self) -> str | None:
         if not self.separated:
             return None
-        shown = ", ".join(self.separated[:6]) + ", …" * (len(self.separated) > 6)
+        shown = _listed(self.separated)
         return (
             f"Separation: the outcome is predicted perfectly in some rows ({shown}). The classical "
             "estimates of these run off to infinity, and their projections owe their size to the "
             "prior: trust the sign, not the value."
         )
 
+    @cached_property
+    def few_units_note(self) -> str | None:
+        """A unit cannot show its own luck, so a coefficient that it decides looks too certain."""
+        if self.response.survey is None:
+            return None
+        response, pulls = self.response, self.data.matrix @ self.root @ self.root.T
+        noise = 1 if response.event is None else self.fitted * (1 - self.fitted)
+        variances = pulls**2 * (noise * response.weights**2 / response.precision)[:, None]
+        few = self.response.survey.rests_on_few(variances)
+        if not few.any():
+            return None
+        return (
+            "Some coefficients rest on one or two sampling units "
+            f"({_listed(tuple(compress(self.data.design.names, few)))}). The design cannot measure "
+            "their uncertainty: do not trust their intervals, classical or projected."
+        )
+
     def __repr__(self) -> str:
         return f"Classical fit, with {self.error_kinds[0]} standard errors\n{self.coefficients}"
+
+
+def _listed(names: tuple[str, ...]) -> str:
+    return ", ".join(names[:6]) + ", …" * (len(names) > 6)
 
 
 def classical_fit(data: ModelData, response: Response, link: Link | None = None) -> Classical:

@@ -13,6 +13,7 @@ from dme_core.models.settings import Settings
 from dme_core.models.survey import Survey
 from dme_core.terms import ModelData, prepare
 from dme_core.terms.conditions import rows_where
+from dme_core.terms.formula import parse_on
 from dme_core.terms.rows import Rows
 
 MAX_REPEATED_ROWS = 10_000_000
@@ -30,6 +31,7 @@ def checked_inputs(
     left_out = {"a weight of zero": (~counted).sum(), "the filter": (counted & ~inside).sum()}
     chosen = np.flatnonzero(inside)
     if settings.kind_of_weight == "frequency":
+        _check_unused(formula, everything, settings)
         chosen = np.repeat(chosen, _repeats(weights[chosen], table.index[chosen], settings))
     rows = table if len(chosen) == len(table) and inside.all() else table.iloc[chosen]
     if settings.kind_of_weight == "frequency":  # so that a fit of these rows repeats none again
@@ -79,6 +81,17 @@ def _added_filter(settings: Settings, table: pd.DataFrame) -> list[str]:
     """A column that is the filter itself is no predictor."""
     name = (settings.subset or "").strip("`")
     return [name] if name in table else []
+
+
+def _check_unused(formula: str, rows: Rows, settings: Settings) -> None:
+    """Frequency weights become ones as their rows are repeated, so they serve as nothing else."""
+    parsed = parse_on(formula, rows, settings.columns)
+    used = [*parsed.outcome_columns, *parsed.columns, *(settings.predictors or ())]
+    if settings.weights in used or settings.columns.count(str(settings.weights)) > 1:
+        raise InputError(
+            f"Column {settings.weights!r} holds the frequency weights, so the model cannot use it "
+            "for anything else. Use a copy of the column for that."
+        )
 
 
 def _repeats(weights: Floats, labels: pd.Index, settings: Settings) -> Array:

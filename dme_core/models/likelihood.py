@@ -19,6 +19,12 @@ def log_likelihood(
     Constants are included, and `alpha` is not. A binary row of weight w counts as w such rows.
     """
     response, link = posterior.response, posterior.family.link
+    if response.survey is not None:
+        raise InputError(
+            "Leave-one-out and the log-likelihood by row need independent rows of equal standing, "
+            "and this fit has sampling weights, strata or clusters. The verdict allows for them, "
+            "as does selection by cross-validation."
+        )
     values, weights = response.values[rows], response.weights[rows]
     whole = predictor + response.offset[rows]
     if link is not None:

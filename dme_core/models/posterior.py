@@ -96,6 +96,7 @@ class Posterior:
                 f"freedom; a row counts as {1 / self.response.design_effect:.2g} of an "
                 "independent one."
             )
+            sentences += filter(None, [self.classical.few_units_note])
             if survey.lonely_strata:
                 sentences.append(
                     f"Strata with a single unit ({survey.lonely_strata:,}) are compared with the "

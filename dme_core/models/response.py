@@ -1,11 +1,11 @@
 """The outcome as the likelihood sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.models.survey import Survey
 
@@ -27,9 +27,24 @@ class Response:
     sampling_weights: Floats | None = None
     design_effect: float = 1.0  # the likelihood's power is divided by it
 
+    def for_rows(self, rows: Array) -> "Response":
+        return replace(
+            self,
+            values=self.values[rows],
+            weights=self.weights[rows],
+            offset=self.offset[rows],
+            survey=self.survey and self.survey.for_rows(rows),
+            sampling_weights=None if self.sampling_weights is None else self.sampling_weights[rows],
+        )
+
     @property
     def sampled(self) -> bool:
         return self.sampling_weights is not None
+
+    @property
+    def sizes(self) -> Floats:
+        """What a row adds to a share: its part of the population if sampled, and otherwise one."""
+        return self.weights / self.weights.mean() if self.sampled else np.ones(len(self.weights))
 
     @property
     def precision(self) -> Floats:

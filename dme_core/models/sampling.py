@@ -19,6 +19,7 @@ from dme_core.models.projectors import Projector
 from dme_core.models.runner import Chain, Draws, Plan, Run
 from dme_core.models.sampler import Sampler
 from dme_core.models.settings import GP_EXPANSIONS, Settings
+from dme_core.models.survey import shown_rows
 from dme_core.models.threads import single_threaded_blas
 from dme_core.models.trees.sizing import tree_sampler
 from dme_core.terms import ModelData
@@ -72,7 +73,8 @@ def sample(
         )
         projector = family.projector(pooled.matrix, pooled.response, data.design.intercept)
     rows, offset = len(pooled.matrix), pooled.response.offset
-    shown = np.random.default_rng(0).permutation(rows)[: _SHOWN_ROWS if progress else 0]
+    sizes = pooled.response.weights if response.sampled else None
+    shown = shown_rows(rows, _SHOWN_ROWS if progress else 0, sizes)
     exact = pooled.matrix if settings.expansion == "none" else None
     chains = [
         _Projecting(sampler.chain(rng), projector, shown, exact)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, special
 
 from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
@@ -60,6 +60,44 @@ class Survey:
         means[sizes == 1] = totals.mean(axis=0)
         inflation = np.sqrt(sizes / np.maximum(sizes - 1, 1))[self.stratum_of_unit]
         return (totals - means[self.stratum_of_unit]) * inflation[:, None]
+
+    def rests_on_few(self, variances: Floats) -> Array:
+        """By column of the rows' parts of a variance: whether it comes from too few units."""
+        parts = _sum_by(self.unit_of_row, len(self.stratum_of_unit), variances)
+        return parts.sum(axis=0) ** 2 < _LEAST_FREEDOM * np.sum(parts**2, axis=0)
+
+    def standard_error(self, scores: Floats) -> float:
+        """Of the total of one score a row."""
+        return float(np.linalg.norm(self.deviations(scores[:, None])))
+
+    def multiplier(self, level: float) -> float:
+        """The standard errors on each side of an interval."""
+        return float(special.stdtrit(self.degrees_of_freedom, (1 + level) / 2))
+
+    def p_above(self, estimate: float, influence: Floats) -> float:
+        """One-sided, against a truth of zero. `influence` is each row's part of the error."""
+        t = estimate / max(self.standard_error(influence), 1e-12)
+        return float(special.stdtr(self.degrees_of_freedom, -t))
+
+    def p_value(self, estimates: Floats, influence: Floats) -> float:
+        """Against all being zero, for estimates on one scale and their (rows, k) influence.
+
+        Rao and Scott's second-order test: unlike Wald's, it holds up when units are few.
+        """
+        deviations = self.deviations(influence)
+        covariance = deviations.T @ deviations
+        if (total := np.trace(covariance)) < 1e-20:
+            return 1.0
+        freedom = total**2 / np.sum(covariance**2)
+        return float(special.fdtrc(freedom, self.degrees_of_freedom, estimates @ estimates / total))
+
+
+def shown_rows(rows: int, most: int, weights: Floats | None = None) -> Array:
+    """A fixed random sample to plot. With sampling weights it is one of the population."""
+    rng, count = np.random.default_rng(0), min(rows, most)
+    if weights is None:
+        return rng.choice(rows, count, replace=False)
+    return rng.choice(rows, count, p=weights / weights.sum())
 
 
 def _sum_by(group: Array, groups: int, values: Floats) -> Floats:

@@ -40,7 +40,9 @@ def partition(
     weights: Floats,
     max_leaves: int,
     min_share: float,
+    by_weight: bool,
 ) -> Branch | None:
+    """`min_share` is of the weights if `by_weight`, and otherwise of the rows."""
     rows = len(residual)
     min_rows = min_share * rows
     affordable = MAX_GROWING_CELLS // max(len(is_factor), 1)
@@ -49,12 +51,15 @@ def partition(
         some = np.random.default_rng(0).choice(rows, sampled, replace=False)
         codes, residual, weights = codes[some], residual[some], weights[some]
         # Four standard errors to spare, so that leaves are large enough in the whole table too.
-        min_rows = min_share * sampled + 4 * math.sqrt(min_share * sampled)
+        unevenness = np.mean(weights**2) / weights.mean() ** 2 if by_weight else 1
+        min_rows = min_share * sampled + 4 * math.sqrt(min_share * sampled * unevenness)
     if max_leaves == 1 or not is_factor or np.ptp(residual) == 0:
         return None
     target = residual - np.average(residual, weights=weights)
     target /= np.sqrt(weights @ target**2)
-    splitter = Splitter(np.asfortranarray(codes), is_factor, weights, math.ceil(min_rows))
+    splitter = Splitter(
+        np.asfortranarray(codes), is_factor, weights, math.ceil(min_rows), by_weight
+    )
     greedy = splitter.best(np.arange(len(target)), target, range(len(is_factor)))
     if greedy is None:
         return None

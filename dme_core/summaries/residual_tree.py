@@ -34,6 +34,7 @@ class Node:
     rule: str  # every condition from the root down
     expression: str  # the same, to go inside I(...)
     rows: int
+    share: float  # of the rows; with sampling weights, of the population
     mean: float  # of full - projected
     lower: float
     upper: float
@@ -85,7 +86,9 @@ def residual_tree(
     data, weights = posterior.data, posterior.response.weights
     codes = data.predictors.encode(data.table)
     is_factor = [levels is not None for levels in data.predictors.levels]
-    root = partition(codes, is_factor, misfit, weights, max_leaves, min_share)
+    root = partition(
+        codes, is_factor, misfit, weights, max_leaves, min_share, posterior.response.sampled
+    )
     groups, leaf_of_row = _groups(root, codes, _unrestricted(data))
 
     def totals(values: Floats) -> Array:
@@ -97,6 +100,7 @@ def residual_tree(
         inside[place] += inside[group.parent]
     to_means = inside / (totals(np.ones(len(misfit))) @ inside)
     means = totals(misfit) @ to_means
+    sizes = np.bincount(leaf_of_row, posterior.response.sizes, len(groups)) @ inside
     draws = np.array([totals(residual) for block in residual_blocks for residual in block])
     lower, upper = interval(draws @ to_means)
     # Least squares leaves a mean of exactly zero in the root, which rounding would give a sign.
@@ -112,6 +116,7 @@ def residual_tree(
             rule=" and ".join(each.text for each in group.conditions.values()) or EVERYONE,
             expression=" & ".join(each.expression for each in group.conditions.values()) or "TRUE",
             rows=group.rows,
+            share=float(sizes[place] / sizes[0]),
             mean=float(means[place]),
             lower=float(lower[place]),
             upper=float(upper[place]),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,17 +34,29 @@ class Splitter:
     is_factor: Sequence[bool]
     weights: Floats
     min_rows: int
+    by_weight: bool = False  # a row then counts as its weight over the mean weight
+
+    @cached_property
+    def _sizes(self) -> Floats:
+        return self.weights / self.weights.mean() if self.by_weight else np.ones(len(self.weights))
 
     def best(self, rows: Array, target: Floats, variables: Sequence[int]) -> Split | None:
         """CART's split of `rows`, whose values are `target`, on one of `variables`."""
         from sklearn.tree import DecisionTreeRegressor
 
-        if len(rows) < 2 * self.min_rows or np.ptp(target) == 0:
+        sizes = self._sizes[rows]
+        size = sizes.sum()
+        if size < 2 * self.min_rows or np.ptp(target) == 0:
             return None
         weights = self.weights[rows] / self.weights[rows].mean()
         target = (target - target.mean()) / target.std()
         ranks = np.column_stack([self._ranks(rows, v, target, weights) for v in variables])
-        stump = DecisionTreeRegressor(max_depth=1, min_samples_leaf=self.min_rows, random_state=0)
+        stump = DecisionTreeRegressor(
+            max_depth=1,
+            min_samples_leaf=1 if self.by_weight else self.min_rows,
+            min_weight_fraction_leaf=self.min_rows / size if self.by_weight else 0.0,
+            random_state=0,
+        )
         tree = stump.fit(ranks, target, sample_weight=weights).tree_
         if tree.node_count == 1:
             return None
@@ -54,7 +67,7 @@ class Splitter:
         wanted = (1 - ROUNDING_LOSS) * gain(target, weights, left)
         for threshold in _round_numbers(values[left].max(), values[~left].min(), values):
             rounded = values <= threshold
-            fits = self.min_rows <= rounded.sum() <= len(rows) - self.min_rows
+            fits = self.min_rows <= sizes @ rounded <= size - self.min_rows
             if fits and gain(target, weights, rounded) >= wanted:
                 return Split(variable, threshold)
         return Split(variable, float(values[left].max()))

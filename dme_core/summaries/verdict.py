@@ -142,7 +142,7 @@ def _own_evidence(projection: Projection) -> float:
     misfit, survey = full - projection.projected, posterior.response.survey
     if survey is not None:
         scores = precision * misfit * (posterior.response.values - projection.projected)
-        spread = np.linalg.norm(survey.deviations(scores[:, None]))
+        spread = survey.standard_error(scores)
         t = max(scores.sum(), 0.0) / spread if spread else np.inf
         return float(special.ndtri(special.stdtr(survey.degrees_of_freedom, -t)) ** 2)
     leverage = precision * posterior.outcome_variance / _noise_variance(posterior)

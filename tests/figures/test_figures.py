@@ -58,7 +58,7 @@ def test_a_big_scatter_is_thinned_in_pairs():
 
 def test_each_leaf_is_drawn_level_with_its_own_misfit():
     def node(id, parent, depth, text, mean, is_leaf):
-        return Node(id, parent, depth, text, text, text, 10, mean, mean - 1, mean + 1, is_leaf)
+        return Node(id, parent, depth, text, text, text, 10, 0.5, mean, mean - 1, mean + 1, is_leaf)
 
     nodes = (
         node(0, None, 0, "all", 0, False),

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from dme_core.arrays import Floats
+from dme_core.models.response import Response
 from dme_core.summaries.intervals import LEVEL
 
 # Of each finding. There are at most four, so a true model is flagged at most 4% of the time.
@@ -48,23 +49,29 @@ class Quantiles:
 
     expected: Floats
     observed: Floats
-    lower: Floats  # of a pointwise 95% band for normal residuals
-    upper: Floats
+    lower: Floats | None  # of a pointwise 95% band for normal residuals; none under a design
+    upper: Floats | None
     kind: str
 
     @classmethod
-    def of(cls, residuals: Floats, kind: str) -> "Quantiles":
-        count = len(residuals)
+    def of(cls, residuals: Floats, kind: str, response: Response) -> "Quantiles":
+        """`residuals` are by row of `response`, and NaN where there is none."""
+        count = int(np.isfinite(residuals).sum())
+        order = np.argsort(residuals)[:count]
+        sizes = response.sizes[order]
         ranks = np.arange(1, count + 1)
-        expected = special.ndtri((ranks - 0.5) / count)
+        expected = special.ndtri((sizes.cumsum() - sizes / 2) / sizes.sum())
         if count > _MOST_POINTS:
             steps = np.linspace(expected[0], expected[-1], _MOST_POINTS)
             ranks = ranks[np.unique(np.searchsorted(expected, steps))]
+        expected, observed = expected[ranks - 1], residuals[order[ranks - 1]]
+        if response.survey is not None:
+            return cls(expected, observed, None, None, kind)
         lower, upper = (
             special.ndtri(special.betaincinv(ranks, count + 1 - ranks, end))
             for end in ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
         )
-        return cls(expected[ranks - 1], np.sort(residuals)[ranks - 1], lower, upper, kind)
+        return cls(expected, observed, lower, upper, kind)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

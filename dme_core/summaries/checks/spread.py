@@ -8,6 +8,7 @@ from scipy import special
 
 from dme_core.arrays import Array, Floats
 from dme_core.summaries.checks.findings import Finding, Spread
+from dme_core.summaries.checks.surveyed import Surveyed
 from dme_core.summaries.intervals import LEVEL
 from dme_core.terms.rows import Factor, Values, varies
 
@@ -33,14 +34,34 @@ class Comparison(NamedTuple):
 
 
 def compare_spread(
-    residuals: Floats, values: Values, against: str, is_date: bool = False
+    residuals: Floats,
+    values: Values,
+    against: str,
+    is_date: bool = False,
+    design: Surveyed | None = None,
 ) -> Comparison | None:
     """Brown and Forsythe's test, which heavy tails do not fool. None without two groups."""
     groups = _levels(values) if isinstance(values, Factor) else _bins(values)
     groups = [(at, inside) for at, inside in groups if inside.sum() >= LEAST_ROWS]
     if len(groups) < 2:
         return None
-    samples = [residuals[inside] for _, inside in groups]
+    places, members = [at for at, _ in groups], [inside for _, inside in groups]
+    sd, margin, p_value = (_independent if design is None else design.spread)(residuals, members)
+    table = pd.DataFrame(
+        {
+            "at": pd.to_datetime(places, unit="D") if is_date else places,
+            "rows": [inside.sum() for inside in members],
+            "sd": sd,
+            "lower": sd / margin,
+            "upper": sd * margin,
+        }
+    )
+    return Comparison(Spread(against, table), float(sd.max() / sd.min()), p_value)
+
+
+def _independent(residuals: Floats, groups: list[Array]) -> tuple[Floats, Floats, float]:
+    """Each group's SD, the factor that gives its interval, and the p-value."""
+    samples = [residuals[inside] for inside in groups]
     rows = np.array([len(sample) for sample in samples])
     distances = [np.abs(sample - np.median(sample)) for sample in samples]
     means, freedom = np.array([each.mean() for each in distances]), rows.sum() - len(rows)
@@ -53,17 +74,7 @@ def compare_spread(
     margin = np.exp(
         special.ndtri((1 + LEVEL) / 2) * np.sqrt(np.maximum(kurtosis - 1, 2) / rows) / 2
     )
-    places = [at for at, _ in groups]
-    table = pd.DataFrame(
-        {
-            "at": pd.to_datetime(places, unit="D") if is_date else places,
-            "rows": rows,
-            "sd": sd,
-            "lower": sd / margin,
-            "upper": sd * margin,
-        }
-    )
-    return Comparison(Spread(against, table), float(sd.max() / sd.min()), float(p_value))
+    return sd, margin, float(p_value)
 
 
 def _levels(factor: Factor) -> list[tuple[str | float, Array]]:

@@ -98,10 +98,11 @@ def axis_of(posterior: Posterior, name: str, values: Values, even: int, quantile
     """Every level, or the values at `quantiles` and at `even` equal steps along the range."""
     x, weights = positions(values), posterior.response.weights
     levels = values.levels if isinstance(values, Factor) else None
-    distinct, sources, counts = np.unique(x, return_index=True, return_counts=True)
-    centres = distinct
+    sizes = posterior.response.sizes
+    distinct, sources, codes = np.unique(x, return_index=True, return_inverse=True)
+    centres, counts = distinct, np.bincount(codes, sizes)
     if levels is None and len(distinct) > 2 * _BARS:
-        counts, edges = np.histogram(x, _BARS)
+        counts, edges = np.histogram(x, _BARS, weights=sizes)
         centres = (edges[1:] + edges[:-1]) / 2
     if levels is None and len(distinct) > even + len(quantiles):
         steps = np.linspace(distinct[0], distinct[-1], even)

@@ -30,7 +30,7 @@ class Subgroup:
     index: pd.Index  # the labels of its rows in the table
     positions: Array  # their places among the fitted rows, for labels that repeat
     size: int
-    share: float  # of the fitted rows
+    share: float  # of the fitted rows; with sampling weights, of the population
     observed: float
     full: float
     summary: float
@@ -58,8 +58,8 @@ def subgroup(projection: Projection, node: Node | int) -> Subgroup:
         index=pd.Index(names, name="predictor"),
         columns=_PROFILE,
     ).sort_values("difference", key=abs, ascending=False, kind="stable")
-    index, places, share = data.table.index[inside], np.flatnonzero(inside), float(inside.mean())
-    return Subgroup(node, index, places, node.rows, share, observed, full, summary, profile)
+    index, places = data.table.index[inside], np.flatnonzero(inside)
+    return Subgroup(node, index, places, node.rows, node.share, observed, full, summary, profile)
 
 
 def _contrast(

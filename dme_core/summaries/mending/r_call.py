@@ -1,6 +1,7 @@
-"""A summary as a call to lm, glm or mgcv::gam."""
+"""A summary as a call to lm, glm, survey::svyglm or mgcv::gam."""
 
 import re
+from collections.abc import Iterable
 
 from dme_core.models.posterior import Posterior
 from dme_core.terms import Design, literal, quote
@@ -8,7 +9,7 @@ from dme_core.terms.design import CodedTerm
 from dme_core.terms.expressions import _day
 from dme_core.terms.functions import arguments
 from dme_core.terms.rows import Factor, Rows
-from dme_core.terms.syntax import Node, is_call, read, write
+from dme_core.terms.syntax import Node, columns_in, is_call, read, write
 
 _FUNCTIONS = {"C": "factor", "ns": "splines::ns", "bs": "splines::bs"}
 _FAMILIES = {"logistic": "binomial()", "probit": 'binomial(link = "probit")'}
@@ -25,17 +26,65 @@ def r_call(posterior: Posterior, design: Design) -> str:
     right = " + ".join(parts if formula.intercept else ["0", *parts]) or "1"
     given = [f"{_outcome(posterior, translator)} ~ {right}"]
     if family := _FAMILIES.get(settings.family):
-        given.append(f"family = {family}")
-    if settings.weights:
-        given.append(f"weights = {translator.text(quote(settings.weights))}")
+        given.append(f"family = {'quasi' * settings.has_design}{family}")
+    weights = settings.weights and translator.text(quote(settings.weights))
+    domain = _domain(posterior, translator)
     # R would keep the rows that the fit lost to a column which this summary does not use.
-    if gaps := [name for name in posterior.data.dropped if name not in formula.columns]:
-        listed = ", ".join(translator.text(quote(name)) for name in gaps)
-        given.append(f"subset = complete.cases({listed})")
-    steps = "; ".join(f"{name} <- {value}" for name, value in translator.recoded.items())
-    given.append(f"data = within(data, {{{steps}}})" if steps else "data = data")
+    gaps = translator.complete(n for n in posterior.data.dropped if n not in formula.columns)
+    if settings.has_design and not smooth:
+        design_call = _subset(_svydesign(posterior, translator), *domain, *gaps)
+        lonely = posterior.response.survey and posterior.response.survey.lonely_strata
+        option = 'options(survey.lonely.psu = "adjust"); ' if lonely else ""
+        return f"{option}survey::svyglm({', '.join(given)}, design = {design_call})"
+
+    frame = _subset(_counted(posterior, translator), *domain)
+    if settings.kind_of_weight == "frequency":
+        frame = f"(function(d) d[rep(seq_len(nrow(d)), d${weights}), ])({frame})"
+    elif weights:
+        given.append(f"weights = {weights}" + f" / mean({weights})" * posterior.response.sampled)
+    given += [*(f"subset = {gap}" for gap in gaps), f"data = {frame}"]
     function = "mgcv::gam" if smooth else "glm" if family else "lm"
-    return f"{function}({', '.join(given)})"
+    caution = "  # its standard errors and smoothing ignore the design" * settings.has_design
+    return f"{function}({', '.join(given)}){caution}"
+
+
+def _domain(posterior: Posterior, translator: "_Translator") -> list[str]:
+    """The filter. R would keep a row that meets one side of an "or" and lacks the other."""
+    if posterior.settings.subset is None:
+        return []
+    text = f"I({posterior.settings.subset})"
+    columns = list(dict.fromkeys(columns_in(read(text))))
+    return [translator.text(text)[1:], *translator.complete(columns if len(columns) > 1 else ())]
+
+
+def _counted(posterior: Posterior, translator: "_Translator") -> str:
+    """The recoded table, less the rows that have no weight or no place in the design."""
+    settings, data = posterior.settings, posterior.data
+    conditions = []
+    tolerated = settings.kind_of_weight == "precision" and not settings.has_design
+    if settings.weights and (data.left_out or not tolerated):  # lm lets a zero move a knot
+        conditions.append(f"{translator.text(quote(settings.weights))} > 0")
+    if units := [quote(name) for name in (settings.strata, settings.clusters) if name]:
+        conditions.append(f"complete.cases({', '.join(units)})")
+    steps = "; ".join(f"{name} <- {value}" for name, value in translator.recoded.items())
+    frame = f"within(data, {{{steps}}})" if steps else "data"
+    return frame if data.rows_used == data.rows_read else _subset(frame, *conditions)
+
+
+def _svydesign(posterior: Posterior, translator: "_Translator") -> str:
+    settings = posterior.settings
+    roles = {"ids": settings.clusters, "strata": settings.strata, "weights": settings.weights}
+    given = {"ids": "~1", "weights": "~1"} | {
+        role: f"~{quote(name)}" for role, name in roles.items() if name
+    }
+    if settings.strata and settings.clusters:
+        given["nest"] = "TRUE"
+    given["data"] = _counted(posterior, translator)
+    return f"survey::svydesign({', '.join(f'{key} = {value}' for key, value in given.items())})"
+
+
+def _subset(frame: str, *conditions: str) -> str:
+    return f"subset({frame}, {' & '.join(conditions)})" if conditions else frame
 
 
 def _outcome(posterior: Posterior, translator: "_Translator") -> str:
@@ -61,6 +110,11 @@ class _Translator:
 
     def text(self, expression: str) -> str:
         return write(self._node(read(expression)))
+
+    def complete(self, columns: Iterable[str]) -> list[str]:
+        """The condition that these columns have values, if there are any."""
+        listed = ", ".join(self.text(quote(name)) for name in columns)
+        return [f"complete.cases({listed})"] if listed else []
 
     def term(self, coded: CodedTerm) -> str:
         if not coded.term.smooth:

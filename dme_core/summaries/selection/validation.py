@@ -13,6 +13,8 @@ from dme_core.models.posterior import Posterior
 from dme_core.models.progress import Progress, Watcher
 from dme_core.models.response import Response
 from dme_core.models.sampling import sample
+from dme_core.models.settings import Settings
+from dme_core.models.survey import Survey
 from dme_core.summaries.selection.candidates import Candidates
 from dme_core.summaries.selection.options import Options
 from dme_core.summaries.selection.search import search
@@ -39,11 +41,16 @@ class Validation:
     squares: Floats  # squared errors, times weights that average one
     orders: list[list[int]]  # of each fold
     unconverged: int  # folds
+    held_out: Response | None = None  # those rows
 
     def against(self, model: int) -> tuple[Floats, Floats]:
         """Each size's mean score less that of `model`, and its standard error."""
         gaps = self.scores[:-1] - self.scores[model]
-        return gaps.mean(axis=1), gaps.std(axis=1, ddof=1) / np.sqrt(gaps.shape[1])
+        means, rows = gaps.mean(axis=1), self.held_out
+        if rows is None or rows.survey is None:
+            return means, gaps.std(axis=1, ddof=1) / np.sqrt(gaps.shape[1])
+        influence = (gaps - np.outer(means, rows.sizes)).T / gaps.shape[1]
+        return means, np.linalg.norm(rows.survey.deviations(influence), axis=0)
 
 
 def cross_validate(
@@ -72,13 +79,16 @@ def cross_validate(
                 f"Cross-validation could not fit the rows outside fold {number + 1}; more folds "
                 f"would leave it more rows. {error}"
             ) from None
-    weights = np.concatenate([posterior.response.weights[folds == label] for label in labels])
-    per_trial = 1 if posterior.family.link is None else weights.mean()
+    rows = np.concatenate([np.flatnonzero(folds == label) for label in labels])
+    held_out = posterior.response.for_rows(rows)
+    weights = held_out.weights
+    per_trial = weights.mean() if posterior.family.link or held_out.sampled else 1
     return Validation(
         np.hstack([part.scores for part in parts]) / per_trial,
         np.hstack([part.squares for part in parts]) / weights.mean(),
         [part.orders[0] for part in parts],
         sum(part.unconverged for part in parts),
+        held_out,
     )
 
 
@@ -93,12 +103,41 @@ def assign_folds(posterior: Posterior, candidates: Candidates, count: int) -> Ar
         shuffled = shuffled[np.argsort(values[shuffled], kind="stable")]
         factors += [(values > 0).astype(int), (values < 1).astype(int)]
     folds = np.argsort(shuffled) % count
+    if (survey := posterior.response.survey) is not None and posterior.settings.clusters:
+        folds = _unit_folds(survey, count)
     for codes in factors:
         by_level = pd.Series(folds).groupby(codes)
         folds[(by_level.transform("min") == by_level.transform("max")).to_numpy()] = -1
     if (folds >= 0).sum() < 2:
         raise InputError("Cross-validation has no rows to hold out: their levels are too rare.")
     return folds
+
+
+def _unit_folds(survey: Survey, count: int) -> Array:
+    """Units are held out whole, and those of a stratum in different folds."""
+    units, unit_of_row = np.unique(survey.unit_of_row, return_inverse=True)
+    if count > len(units):
+        raise InputError(f"folds is {count}, but there are only {len(units)} clusters.")
+    luck = np.random.default_rng(0).random(len(units))
+    return (np.argsort(np.lexsort((luck, survey.stratum_of_unit[units]))) % count)[unit_of_row]
+
+
+def _training(
+    posterior: Posterior, table: pd.DataFrame, kept: Array
+) -> tuple[pd.DataFrame, Settings]:
+    """The rows are filtered already. A part of a design is none, so it borrows the tempering."""
+    response, table = posterior.response, table[kept]
+    alpha = posterior.settings.alpha / response.design_effect
+    settings = replace(posterior.settings, subset=None, strata=None, clusters=None, alpha=alpha)
+    if response.sampling_weights is None:
+        return table, settings
+    name, weights = _unused_name(table), response.sampling_weights[kept]
+    table = table.assign(**{name: weights / weights.mean()})
+    return table, replace(settings, weights=name, weight_kind="precision")
+
+
+def _unused_name(table: pd.DataFrame) -> str:
+    return max(table.columns, key=len) + "_"
 
 
 def _factor_codes(posterior: Posterior, candidates: Candidates) -> Iterator[Array]:
@@ -126,20 +165,19 @@ def _fold(
     formula, table, whole = posterior.data.formula, posterior.data.table, posterior.response
     if posterior.family.link is None:
         # An outcome such as scale(y) must keep the units in which it is scored.
-        name = max(table.columns, key=len) + "_"
+        name = _unused_name(table)
         formula, table = replace(formula, outcome=quote(name)), table.assign(**{name: whole.values})
     report(0)
     fit = sample(
         str(formula),
-        table[~held],
-        posterior.settings,
+        *_training(posterior, table, ~held),
         lambda snapshot: report(_FITTING_SHARE * snapshot.fraction),
     )
     targets, unseen = targets_of(fit, options), candidates.matrix[held]
     problem = Problem(fit, replace(candidates, matrix=candidates.matrix[~held]), targets)
     order = search(problem, options.search, count, lambda _: report(_FITTING_SHARE))
 
-    response = Response(whole.values[held], whole.weights[held], fit.offset_at(table[held]))
+    response = replace(whole.for_rows(held), offset=fit.offset_at(table[held]))
     results = []
     for submodel in problem.submodels(order[:count], range(count + 1)):
         report(_FITTING_SHARE)
@@ -153,14 +191,15 @@ def _fold(
 
 
 def _score(fit: Posterior, mixture: Targets, response: Response) -> tuple[Floats, Floats]:
-    """Each row's log predictive density and its weighted squared error."""
+    """Each row's log predictive density, times any sampling weight, and weighted squared error."""
     values, weights, link = response.values, response.weights, fit.family.link
     means = fit.family.mean(mixture.predictors + response.offset)
     mean = mixture.shares @ means
     if link is None:
-        variances = mixture.variances[:, None] / weights
+        variances = mixture.variances[:, None] / response.precision
         densities = -((values - means) ** 2 / variances + np.log(2 * np.pi * variances)) / 2
         scores = special.logsumexp(densities, axis=0, b=mixture.shares[:, None])
+        scores *= weights / response.precision
     else:
         predictor = link.inverse(np.clip(mean, 1e-15, 1 - 1e-15))
         scores = weights * link.log_likelihood(predictor, values)
