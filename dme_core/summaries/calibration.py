@@ -56,7 +56,7 @@ def effective_trials(response: Response, bin_of_row: Array) -> Floats:
     Under a design this is Korn and Graubard's size, and no more than the weights alone allow.
     """
     weights, survey = response.weights, response.survey
-    trials = np.bincount(bin_of_row, weights)
+    trials = np.bincount(bin_of_row, weights).astype(float)
     if survey is None:
         return trials
     rates = np.bincount(bin_of_row, weights * response.values) / trials

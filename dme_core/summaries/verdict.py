@@ -124,7 +124,7 @@ def _noise_variance(posterior: Posterior) -> float:
     response, variance = posterior.response, 1.0
     if posterior.family.link is None:
         squares = response.weights @ (response.values - posterior.mean_outcome) ** 2
-        variance = squares / (len(response.values) - len(posterior.data.design.names))
+        variance = float(squares) / (len(response.values) - len(posterior.data.design.names))
     return max(variance, np.finfo(float).tiny) * response.design_effect / posterior.settings.alpha
 
 
@@ -147,7 +147,7 @@ def _own_evidence(projection: Projection) -> float:
         return float(special.ndtri(special.stdtr(survey.degrees_of_freedom, -t)) ** 2)
     leverage = precision * posterior.outcome_variance / _noise_variance(posterior)
     residual = (posterior.response.values - full) / (1 - np.minimum(leverage, 0.8))
-    spread = np.linalg.norm(precision * misfit * residual)
+    spread = float(np.linalg.norm(precision * misfit * residual))
     return float((precision @ misfit**2 / spread) ** 2) if spread else np.inf
 
 

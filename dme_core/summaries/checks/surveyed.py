@@ -22,7 +22,7 @@ class Surveyed:
         for inside in groups:
             shares = self.sizes * inside / (self.sizes @ inside)
             squares = (residuals - shares @ residuals) ** 2
-            variance = max(shares @ squares, 1e-12)
+            variance = max(float(shares @ squares), 1e-12)
             sds.append(np.sqrt(variance))
             errors.append(self.survey.standard_error(shares * (squares / variance - 1) / 2))
             median = np.quantile(

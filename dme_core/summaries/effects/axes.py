@@ -28,7 +28,7 @@ class Axis:
     sources: Array  # a fitted row that has each value
     shares: Floats  # of the table's weight, each row's being split between its two neighbours
     bar_centres: Floats  # a histogram of the rows: one bar a value, unless there are many
-    bar_rows: Array
+    bar_rows: Array  # with sampling weights, the population scaled to the number of rows
 
 
 @dataclass(frozen=True, eq=False)
