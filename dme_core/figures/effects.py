@@ -35,6 +35,7 @@ def effect_figure(effect: Effect | PairEffect) -> go.Figure:
             marker={"color": ORANGE, "symbol": "diamond", "size": 8},
             hovertemplate="%{y:.3~r}",
         )
+    counted = "weighted rows" if (axis.bar_rows % 1).any() else "rows"
     figure.add_bar(
         x=_places(axis, axis.bar_centres),
         y=axis.bar_rows,
@@ -42,7 +43,7 @@ def effect_figure(effect: Effect | PairEffect) -> go.Figure:
         width=0.4 if axis.levels else None,
         marker={"color": tint(GREY, 0.5), "line": {"width": 0}},
         showlegend=False,
-        hovertemplate="%{y:,} rows<extra></extra>",
+        hovertemplate=f"%{{y:,.0f}} {counted}<extra></extra>",
     )
     if axis.levels:
         labels = [_wrapped(level, 16) for level in axis.levels]
