@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dme_core.api import Fit, column_settings
+from dme_core.api import Fit
+from dme_core.arguments import column_settings
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
 from dme_core.interop.layouts import by_chain_draw_and_row, sigma_by_chain_and_draw

@@ -176,7 +176,7 @@ def _weak_prior(
     response = pooled.response
     leverage = response.weights * np.vecdot(basis, basis)
     scaled = basis * np.sqrt(leverage)[:, None] / (_WEAK_PRIOR_SD * link.noise_sd)
-    rate = np.average(response.values, weights=response.weights)
+    rate = np.average(response.values, weights=response.weights, keepdims=True)
     level = link.inverse(rate) - np.average(response.offset, weights=response.weights)
     centre = data.design.intercept * level * (response.weights @ basis)
     return linalg.cholesky(scaled.T @ scaled), centre

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from platformdirs import user_cache_path
 
+_numba: Any = numba  # its annotations leave out the options and settings used here
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without "nnan" and "ninf", so that comparisons with NaN and infinity keep their meaning.
@@ -40,7 +42,7 @@ def kernel(
     """
 
     def compile_lazily(function: Function) -> Function:
-        dispatcher = numba.njit(
+        dispatcher = _numba.njit(
             function,
             nogil=True,
             fastmath=_FAST_MATH,
@@ -52,12 +54,12 @@ def kernel(
             no_cfunc_wrapper=True,
             _nrt=allocates,
         )
-        if not numba.config.DISABLE_JIT:
-            usual = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(_cache_folder())
+        if not _numba.config.DISABLE_JIT:
+            usual = _numba.config.CACHE_DIR
+            _numba.config.CACHE_DIR = str(_cache_folder())
             with suppress(RuntimeError):  # no folder is writable: compile in every process
                 dispatcher.enable_caching()
-            numba.config.CACHE_DIR = usual
+            _numba.config.CACHE_DIR = usual
         return cast(Function, dispatcher)
 
     return compile_lazily

@@ -38,7 +38,7 @@ def pool(data: ModelData, response: Response, merge: bool = True) -> Pooled:
         group = data.table.groupby(keys, sort=False, observed=True).ngroup().to_numpy()
         if data.matrix.shape[1] < group.max() < most:
             source = np.unique(group, return_index=True)[1]
-            weights = np.bincount(group, response.weights)
+            weights = np.bincount(group, response.weights).astype(float)
             first = response.values[source]  # a mean near 1e9 keeps its digits as a difference
             excess = response.weights * (response.values - first[group])
             means = first + np.bincount(group, excess) / weights

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy import linalg
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.models.links import Link
 from dme_core.models.response import Response
 from dme_core.models.scoring import Scoring
@@ -132,7 +132,7 @@ class KullbackLeibler:
         )
         return Projected(coefficients, loss, total)
 
-    def _start(self, predictor: Floats, whole: Floats) -> Floats:
+    def _start(self, predictor: Floats, whole: Floats) -> Array:
         """Least squares weighted by the information, which is the projection to first order."""
         summary, weights = self._summary, self._response.weights
         information = self._link.slopes(whole.mean(axis=0), np.zeros(1)).information

@@ -78,7 +78,7 @@ class Scoring:
         return np.concatenate(stalled)
 
     def _newton(self, observed: Floats, weights: Floats, start: Floats) -> Floats:
-        def objective(c: Floats) -> float:
+        def objective(c: Floats) -> Floats:
             likelihood = weights @ self.link.log_likelihood(self.predictor(c), observed)
             return likelihood - (c @ self.penalty @ c + self.ridge * np.sum((c - start) ** 2)) / 2
 
@@ -103,7 +103,7 @@ def _of(values: Floats, fits: Array) -> Floats:
 
 
 def _quasi_newton_step(
-    gradient: Floats, inverse: Floats, history: list[tuple[Floats, Floats]]
+    gradient: Floats, inverse: Array, history: list[tuple[Floats, Floats]]
 ) -> Floats:
     """The two-loop recursion, for every fit at once. `history` is (step, gradient's fall)."""
     step, terms = gradient.copy(), []

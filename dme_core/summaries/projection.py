@@ -1,13 +1,13 @@
 """The closest member of a simple model to each draw, and how much of the fit it keeps."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.models.posterior import Posterior
 from dme_core.models.settings import check_choice
@@ -90,20 +90,14 @@ class Projection:
         return self._trees.get((max_leaves, min_share), lambda: self._tree(max_leaves, min_share))
 
     def _tree(self, max_leaves: int, min_share: float) -> ResidualTree:
-        """Grown on the mean's misfit. The draws then give every node its interval at once."""
+        def node_means(leaf_of_row: Array, inside: Floats) -> Floats:
+            rows = summary_rows(self.posterior, self.design)
+            means = rows.mean_residuals(self.coefficient_draws, leaf_of_row, inside)
+            means[(self.r2_draws.ravel() == 1) & (self.misfit == 0)] = 0
+            return means
+
         misfit = self.full - self.projected
-        tree = residual_tree(self.posterior, misfit, [misfit[None]], max_leaves, min_share)
-        rows = summary_rows(self.posterior, self.design)
-        means = rows.mean_residuals(self.coefficient_draws, tree)
-        means[(self.r2_draws.ravel() == 1) & (self.misfit == 0)] = 0
-        ends = interval(means)
-        # Least squares leaves a mean of exactly zero in the root, which rounding would give a sign.
-        ends[np.abs(ends) < 1e-6 * np.abs(misfit).max()] = 0
-        nodes = (
-            replace(node, lower=lower, upper=upper)
-            for node, (lower, upper) in zip(tree.nodes, ends.T.tolist(), strict=True)
-        )
-        return replace(tree, nodes=tuple(nodes))
+        return residual_tree(self.posterior, misfit, node_means, max_leaves, min_share)
 
     def __repr__(self) -> str:
         lower, upper = self.r2_interval

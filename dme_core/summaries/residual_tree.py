@@ -1,6 +1,6 @@
 """The subgroups in which a summary misses the full fit."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Real
 from typing import NamedTuple
@@ -78,11 +78,14 @@ def check_tree_size(max_leaves: int, min_share: float) -> None:
 def residual_tree(
     posterior: Posterior,
     misfit: Floats,
-    residual_blocks: Iterable[Floats],
+    node_means: Callable[[Array, Floats], Floats],
     max_leaves: int,
     min_share: float,
 ) -> ResidualTree:
-    """Grow a tree on `misfit`, the mean of the draws' residuals, and push each draw through it."""
+    """Grow a tree on `misfit`, the mean of the draws' residuals, and push each draw through it.
+
+    `node_means(leaf_of_row, inside)` gives each draw's mean residual in each node.
+    """
     data, weights = posterior.data, posterior.response.weights
     codes = data.predictors.encode(data.table)
     is_factor = [levels is not None for levels in data.predictors.levels]
@@ -101,11 +104,10 @@ def residual_tree(
     to_means = inside / (totals(np.ones(len(misfit))) @ inside)
     means = totals(misfit) @ to_means
     sizes = np.bincount(leaf_of_row, posterior.response.sizes, len(groups)) @ inside
-    draws = np.array([totals(residual) for block in residual_blocks for residual in block])
-    lower, upper = interval(draws @ to_means)
+    lower, upper = interval(node_means(leaf_of_row, inside))
     # Least squares leaves a mean of exactly zero in the root, which rounding would give a sign.
     for ends in (means, lower, upper):
-        ends[np.abs(ends) < 1e-9 * np.abs(misfit).max()] = 0
+        ends[np.abs(ends) < 1e-6 * np.abs(misfit).max()] = 0
 
     nodes = tuple(
         Node(

@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.models.held import HeldDraws
 from dme_core.models.pooling import Pooled, pool, pooled_columns
 from dme_core.models.posterior import MIN_BLOCK_DRAWS, Posterior, average_mean
 from dme_core.models.projectors import LeastSquares, Projected, Projector
-from dme_core.summaries.residual_tree import ResidualTree
 from dme_core.terms import Design
 
 
@@ -58,12 +57,11 @@ class SummaryRows:
         blocks = (draws[start : start + MIN_BLOCK_DRAWS] @ self.matrix.T for start in starts)
         return average_mean(family, blocks, self.rows.response.offset)[self.rows.group]
 
-    def mean_residuals(self, coefficient_draws: Floats, tree: ResidualTree) -> Floats:
+    def mean_residuals(
+        self, coefficient_draws: Floats, leaf_of_row: Array, inside: Floats
+    ) -> Floats:
         """By (draw, node): the node's mean of the draw less its own projection."""
-        inside = np.eye(len(tree.nodes))  # by (leaf, node)
-        for node in tree.nodes[1:]:
-            inside[node.id] += inside[node.parent]
-        leaves, leaf_of_row = np.unique(tree.leaf_of_row[self.rows.source], return_inverse=True)
+        leaves, leaf_of_row = np.unique(leaf_of_row[self.rows.source], return_inverse=True)
         weights = self.rows.response.weights
         masses = np.bincount(leaf_of_row, weights)
         shares = np.eye(len(leaves))[leaf_of_row]

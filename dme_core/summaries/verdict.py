@@ -123,7 +123,7 @@ def _noise_variance(posterior: Posterior) -> float:
     """Of a row of weight one, as the likelihood's power leaves it."""
     response, variance = posterior.response, 1.0
     if posterior.family.link is None:
-        squares = response.weights @ (response.values - posterior.mean_outcome) ** 2
+        squares = float(response.weights @ (response.values - posterior.mean_outcome) ** 2)
         variance = float(squares) / (len(response.values) - len(posterior.data.design.names))
     return max(variance, np.finfo(float).tiny) * response.design_effect / posterior.settings.alpha
 

@@ -35,7 +35,8 @@ class TreeChain:
         self.working = Working(
             regression.latents,
             regression.target[: regression.rows].astype(np.float32),
-            *np.empty((2, regression.rows), np.float32),
+            np.empty(regression.rows, np.float32),
+            np.empty(regression.rows, np.float32),
             shared.unweighted_anchor if reweights else anchor,
             np.zeros((columns + 1, columns)),
         )

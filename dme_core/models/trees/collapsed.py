@@ -5,7 +5,7 @@ hardly moves. A tree is written as a sum of columns: number 0 is the root's weig
 and number j the weight that split j sends right. A move alters only the columns beneath it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,7 +33,7 @@ from dme_core.models.trees.moves import (
 )
 from dme_core.models.trees.prior import TreePrior
 from dme_core.models.trees.rows import Rows
-from dme_core.models.trees.structure import NODES, SPLIT_NODES, Record, descends, step_at
+from dme_core.models.trees.structure import NODES, SPLIT_NODES, Record, descends, split_at, step_at
 
 # Only this many of the anchor's columns are integrated out; the rest wait for their Gibbs step.
 MAX_COLLAPSED = 64
@@ -55,7 +55,9 @@ ALGEBRA = np.dtype(
         ("system", np.float64, (SPLIT_NODES + 1, SPLIT_NODES)),
     ]
 )
-EVERY_COLUMN, NO_COLUMN = np.int64(0), np.int64(NODES)  # as nodes to measure beneath
+# Nodes to measure beneath. As plain integers, each would have its callee compiled anew.
+EVERY_COLUMN: Any = np.int64(0)
+NO_COLUMN: Any = np.int64(NODES)
 
 
 class Collapsed(NamedTuple):
@@ -88,7 +90,7 @@ def _descend(
 ) -> None:
     """Send one block of rows down the tree."""
     for index in range(tree.size):
-        node = np.int64(tree.splits[index])
+        node = split_at(tree, index)
         rule, parent = rules[node], _reaching(node, rows, weights, start)
         left, right = weights[2 * node], weights[2 * node + 1]
         positions, levels = rows.positions[rule.variable][start:], prior.levels[rule.variable]
@@ -101,7 +103,7 @@ def _descend(
 
 @kernel()
 def _column_at(tree: Record, index: int) -> int:
-    return np.int64(tree.splits[index - 1]) if index else 0
+    return split_at(tree, index - 1) if index else 0
 
 
 @kernel()
@@ -164,7 +166,7 @@ def _log_evidence(
     size, leaves_under = tree.size + 1, algebra.leaves_under
     leaves_under[1] = 1
     for index in range(tree.size - 1, -1, -1):
-        node = np.int64(tree.splits[index])
+        node = split_at(tree, index)
         for child in range(2 * node, 2 * node + 2):
             if not tree.is_split[child]:
                 leaves_under[child] = 1
@@ -193,7 +195,7 @@ def _log_evidence(
 
 @kernel()
 def _shift_residual(
-    putting_back: bool,
+    putting_back: np.bool_,
     tree: Record,
     rules: Array,
     products: Record,
@@ -275,7 +277,7 @@ def update_collapsed(
     drawn = algebra.system[tree.size + 1]
     tree.value[1] = drawn[0] * leaf_sd
     for place in range(tree.size):
-        node = np.int64(tree.splits[place])
+        node = split_at(tree, place)
         tree.value[2 * node] = tree.value[node]
         tree.value[2 * node + 1] = tree.value[node] + drawn[place + 1] * leaf_sd
     _shift_residual(np.bool_(False), tree, rules, current, prior, rows, work)

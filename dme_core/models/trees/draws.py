@@ -13,7 +13,7 @@ from dme_core.models.trees.gates import cut_position, gate_slope, split_levels, 
 from dme_core.models.trees.moves import Forest
 from dme_core.models.trees.positions import Positions
 from dme_core.models.trees.prior import TreePrior
-from dme_core.models.trees.structure import NODES, step_at
+from dme_core.models.trees.structure import NODES, split_at, step_at
 
 # A draw is rows of 32-bit words: one for its constant (node 0), then its splits, tree by tree and
 # parents first. STEP, CUT and SLOPE are floats. A factor's subset takes the words from CUT on.
@@ -32,7 +32,7 @@ def record_forest(forest: Forest, prior: TreePrior, words: Array, floats: Array)
         tree = forest.trees[index]
         constant += tree.value[1]
         for place in range(tree.size):
-            node = np.int64(tree.splits[place])
+            node = split_at(tree, place)
             rule = forest.rules[index, node]
             words[row, NODE], words[row, VARIABLE] = node, rule.variable
             floats[row, STEP] = step_at(tree, node)

@@ -122,8 +122,8 @@ def _sum_right(
             value = span[row] + _weighted(step if leaf[row] == right else _ZERO, root, start + row)
             span_total += sent * value
             span_mass += _weighted(sent, root, start + row)
-        total += span_total
-        mass += span_mass
+        total += float(span_total)
+        mass += float(span_mass)
     return total, mass
 
 

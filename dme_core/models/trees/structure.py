@@ -35,6 +35,12 @@ TREE = np.dtype(
 
 
 @kernel()
+def split_at(tree: Record, place: int) -> int:
+    """The node of a split, widened from its byte so that arithmetic on it is safe."""
+    return tree.splits[place] + 0
+
+
+@kernel()
 def depth_of(node: int) -> int:
     depth = 0
     while node > 1:
@@ -64,7 +70,7 @@ def list_leaves(tree: Record, leaves: Array) -> int:
     count = 0
     for index in range(tree.size):
         for side in range(2):
-            child = 2 * np.int64(tree.splits[index]) + side
+            child = 2 * split_at(tree, index) + side
             leaves[count] = child
             count += not tree.is_split[child]
     return tree.size + 1

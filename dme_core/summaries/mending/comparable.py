@@ -41,7 +41,7 @@ class Comparable:
         self._place = 1 + places.tolist().index(design.names.index(coefficient))
         nothing = np.zeros(len(self._source))
         self._matrix = np.column_stack([nothing + 1, data.matrix[np.ix_(self._source, places)]])
-        self._response = Response(nothing, np.bincount(group, self._weights), nothing)
+        self._response = Response(nothing, np.bincount(group, self._weights).astype(float), nothing)
         centred = self._matrix[:, 1:] - self._matrix[:, 1:].mean(axis=0)
         centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
         if not design.intercept and np.linalg.matrix_rank(centred) < len(places):

@@ -50,7 +50,8 @@ class Scored(NamedTuple):
         # A step is a crude stand-in for a curve or a product, and has to match it outright.
         is_step = small.candidate.kind == candidates.SUBGROUP
         shared = (self.change @ small.change) ** 2 / (small.change @ small.change)
-        return small.gain >= (1 if is_step else share) * self.gain and shared >= share * self.gain
+        matches = small.gain >= (1 if is_step else share) * self.gain
+        return bool(matches and shared >= share * self.gain)
 
 
 class Screen:
