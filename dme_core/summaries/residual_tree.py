@@ -78,13 +78,14 @@ def check_tree_size(max_leaves: int, min_share: float) -> None:
 def residual_tree(
     posterior: Posterior,
     misfit: Floats,
-    node_means: Callable[[Array, Floats], Floats],
-    max_leaves: int,
-    min_share: float,
+    node_means: Callable[[Array, Floats], Floats] | None = None,
+    max_leaves: int = MAX_LEAVES,
+    min_share: float = MIN_SHARE,
 ) -> ResidualTree:
     """Grow a tree on `misfit`, the mean of the draws' residuals, and push each draw through it.
 
-    `node_means(leaf_of_row, inside)` gives each draw's mean residual in each node.
+    `node_means(leaf_of_row, inside)` gives each draw's mean residual in each node. Without it the
+    intervals have no width.
     """
     data, weights = posterior.data, posterior.response.weights
     codes = data.predictors.encode(data.table)
@@ -104,7 +105,7 @@ def residual_tree(
     to_means = inside / (totals(np.ones(len(misfit))) @ inside)
     means = totals(misfit) @ to_means
     sizes = np.bincount(leaf_of_row, posterior.response.sizes, len(groups)) @ inside
-    lower, upper = interval(node_means(leaf_of_row, inside))
+    lower, upper = interval(node_means(leaf_of_row, inside) if node_means else means[None])
     # Least squares leaves a mean of exactly zero in the root, which rounding would give a sign.
     for ends in (means, lower, upper):
         ends[np.abs(ends) < 1e-6 * np.abs(misfit).max()] = 0

@@ -13,7 +13,7 @@ from dme_core.summaries.mending.candidates import SUBGROUP, Candidate
 from dme_core.summaries.mending.edits import Summary
 from dme_core.summaries.mending.screening import Screen
 from dme_core.summaries.projection import overall_fit
-from dme_core.summaries.residual_tree import MAX_LEAVES, MIN_SHARE, residual_tree
+from dme_core.summaries.residual_tree import residual_tree
 from dme_core.terms.formula import columns_of
 
 COUNT, MAX_COUNT = 10, 50
@@ -65,7 +65,7 @@ def _single(screen: Screen, count: int) -> Iterator[Candidate]:
 
 def _subgroups(posterior: Posterior, predictor: Floats) -> Iterator[Candidate]:
     misfit = posterior.mean_outcome - posterior.family.mean(predictor + posterior.response.offset)
-    tree = residual_tree(posterior, misfit, [misfit[None]], MAX_LEAVES, MIN_SHARE)
+    tree = residual_tree(posterior, misfit)
     # The root's first child is the complement of its second, and so the same term.
     for node in tree.nodes[2:]:
         yield candidates.subgroup(node.expression, node.rule, columns_of([node.expression]))
