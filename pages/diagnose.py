@@ -1,17 +1,40 @@
 """Is my model adequate, and does my coefficient move?"""
 
-from dme_core.ui import binary_view, convergence_view, density_view, diagnosis, projection_view
+import streamlit as st
+
+from dme_core.ui import (
+    binary_view,
+    checks_view,
+    convergence_view,
+    density_view,
+    diagnosis,
+    projection_view,
+    verdict_view,
+)
 from dme_core.ui.watching import require_fit
 
 fit = require_fit()
 anchor = projection_view.projected(fit)
-diagnosis.opening(anchor)
+verdict = verdict_view.verdict_on(anchor)
+diagnosis.opening(anchor, verdict)
+if fit.settings.family == "density":
+    density_view.opening(fit)
 projection_view.notes(fit)
 convergence_view.warning(fit)
+coefficient = diagnosis.panels(fit, anchor)
+diagnosis.what_was_fitted(fit)
 if fit.settings.family == "density":
     density_view.section(fit)
-diagnosis.panels(fit, anchor)
-diagnosis.what_was_fitted(fit)
+tracking = st.container()
+verdict_view.not_checked(verdict)
+checks = st.container()
 binary_view.section(anchor)
 diagnosis.coefficients(anchor)
 convergence_view.details(fit)
+# The slow sections fill their places last.
+if fit.expansion is not None:
+    with tracking:
+        diagnosis.tracked(fit, coefficient)
+with checks:
+    checks_view.residuals(fit)
+    checks_view.left_out_rows(fit)

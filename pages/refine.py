@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dme_core.ui import binary_view, convergence_view, projection_view, refinement, summary_form
+from dme_core.ui import convergence_view, mending_view, projection_view, refinement, summary_form
 from dme_core.ui.watching import require_fit
 
 fit = require_fit()
@@ -14,6 +14,12 @@ with top:
     projection_view.notes(fit)
     convergence_view.warning(fit)
 if summary is not None:
-    refinement.panels(summary)
-    refinement.misfit_tree(summary)
-    binary_view.section(summary)
+    left, right = st.columns(2)
+    with left, st.container(border=True, height="stretch", gap="xsmall"):
+        mending_view.mend_for_me(fit)
+        ranking = st.container(gap="xsmall")
+    with right:
+        mending_view.ladder(fit)
+    refinement.chosen_view(fit, summary)
+    with ranking:  # last, as it is the slowest
+        mending_view.suggestions(fit)

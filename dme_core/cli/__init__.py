@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from dme_core.cli.flags import DIAGNOSE, FIT, READER, add_flags
+from dme_core.cli.flags import DIAGNOSE, FIT, READER, SELECTION, add_flags
 from dme_core.errors import InputError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 # Each is run by `run` in the module of its name: its help, and its flags by heading.
 _COMMANDS = {
     "diagnose": (
-        "Fit a regression with an expansion, and say how much of the fit it keeps and where not.",
-        {"diagnosis": DIAGNOSE, "fit": FIT, "reading the file": READER},
+        "Fit a regression with an expansion, and say whether it is adequate and how to mend it.",
+        {"diagnosis": DIAGNOSE, "selection": SELECTION, "fit": FIT, "reading the file": READER},
     ),
 }
 

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from dme_core import api
+from dme_core.cli.advice import advice_record, check_flags
 from dme_core.cli.flags import FIT, given
 from dme_core.cli.running import progress_line, read_file
 from dme_core.cli.text import diagnosis_text
@@ -21,7 +22,7 @@ from dme_core.models.settings import Settings
 from dme_core.summaries.density import density_gap
 from dme_core.summaries.projection import Projection
 from dme_core.summaries.residual_tree import MAX_LEAVES, MIN_SHARE, check_tree_size
-from dme_core.summaries.summary_terms import summary_design
+from dme_core.summaries.verdict import TOLERANCE, check_tolerance, judge
 from dme_core.tables import Reading
 from dme_core.terms import prepare
 
@@ -35,22 +36,26 @@ def run(arguments: argparse.Namespace) -> str:
     # A slip in any flag is reported before the wait for the fit, not after it.
     settings = Settings(**options)
     check_tree_size(*tree_size)
+    tolerance = TOLERANCE if arguments.tolerance is None else arguments.tolerance
+    check_tolerance(tolerance)
     reading = read_file(arguments)
     if arguments.family is None:
         _require_numbers(arguments.formula, reading.table, settings)
-    if arguments.summary is not None:
-        data, _ = checked_inputs(arguments.formula, reading.table, settings)
-        summary_design(data, arguments.summary)
+    check_flags(arguments, checked_inputs(arguments.formula, reading.table, settings)[0])
 
     with progress_line() as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", api.ConvergenceWarning)  # the result says so
         fit = api.fit(arguments.formula, reading.table, progress=progress, **options)
-    record = _fit_record(arguments.file, reading, fit)
-    method = record["method"] = arguments.method or "kl"
-    record["anchor"] = _projection_record(fit.project(None, method), tree_size)
-    record["summary"] = None
+    method = arguments.method or "kl"
+    anchor = fit.project(None, method)
+    record: dict[str, Any] = {"verdict": asdict(judge(anchor, tolerance))}
+    record |= _fit_record(arguments.file, reading, fit)
+    record |= {"method": method, "anchor": _projection_record(anchor, tree_size), "summary": None}
     if arguments.summary is not None:
-        record["summary"] = _projection_record(fit.project(arguments.summary, method), tree_size)
+        summary = fit.project(arguments.summary, method)
+        verdict = {"verdict": asdict(judge(summary, tolerance))}
+        record["summary"] = verdict | _projection_record(summary, tree_size)
+    record |= advice_record(fit, arguments, tolerance)
     if arguments.json:
         return json.dumps(_strict(record), indent=2, allow_nan=False)
     return diagnosis_text(record)
@@ -103,6 +108,7 @@ def _projection_record(projection: Projection, tree_size: tuple[int, float]) -> 
     lower, upper = projection.r2_interval
     return {
         "formula": projection.formula,
+        "r_formula": projection.r_formula,
         "collinear": list(projection.design.aliased),
         "r2": projection.r2,
         "r2_lower": lower,
@@ -118,6 +124,6 @@ def _strict(value: Any) -> Any:
     """JSON has no NaN or infinity."""
     if isinstance(value, dict):
         return {key: _strict(each) for key, each in value.items()}
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_strict(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

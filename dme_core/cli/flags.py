@@ -39,11 +39,26 @@ def _separator(text: str) -> str:
 
 
 DIAGNOSE = {
+    "tolerance": Flag("SHARE", "the summary R² that is adequate (default: 0.95)", float),
+    "coefficient": Flag("NAME", "follow this coefficient through richer summaries"),
+    "mend": Flag("", "find a small summary that meets the tolerance"),
+    "select": Flag("", "find the fewest terms that keep the fit; a selection flag implies it"),
     "summary": Flag("TERMS", "also project on these terms, such as 's(age) + region'"),
     "method": Flag("kl|information", "how a binary fit is projected (default: kl)", _method),
     "max_leaves": Flag("N", "the most leaves of the residual tree (default: 8)", int),
     "min_share": Flag("SHARE", "the least share of rows in a leaf (default: 0.02)", float),
     "json": Flag("", "print JSON instead of text"),
+}
+SELECTION = {
+    "terms": Flag("TERMS", "to choose among (default: those of --summary, or else the anchor's)"),
+    "force": Flag("TERMS", "to keep whatever they add, such as 'age + sex'"),
+    "projection": Flag("NAME", "mean, clusters or draws (default: mean)"),
+    "search": Flag("NAME", "forward, lasso, adaptive_lasso or elastic_net (default: forward)"),
+    "size": Flag("RULE", "explanatory_power (the default), expected_kl or cross_validation"),
+    "threshold": Flag("LOSS", "a share of explanatory power, or nats a row", float),
+    "folds": Flag("N", "of the cross-validation, each of which is a new fit", int),
+    "clusters": Flag("N", "of draws, for --projection clusters", int),
+    "max_terms": Flag("N", "end the search at this many terms", int),
 }
 FIT = {
     "family": Flag("NAME", f"{', '.join(FAMILIES)} (default: {Settings.family})"),

@@ -2,8 +2,12 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
+
+from dme_core.figures.numbers import percent
+from dme_core.figures.reported import SCOPE
 
 Record = dict[str, Any]
 _WIDTH = 100
@@ -11,10 +15,135 @@ _WIDTH = 100
 
 def diagnosis_text(record: Record) -> str:
     unit = " in probability" if record["event"] else ""
-    sections = [_fit_lines(record), _projection_lines("Anchor", record["anchor"], unit)]
+    sections = [
+        _verdict_lines(record, unit),
+        _fit_lines(record),
+        _projection_lines("Anchor", record["anchor"], unit),
+    ]
     if record["summary"]:
         sections.append(_projection_lines("Summary", record["summary"], unit))
+    for key, (title, lines) in _ADVICE.items():
+        if record[key] is not None:
+            sections.append(chain([f"{title}:"], lines(record[key])))
+        elif key in record["left_out"]:
+            sections.append(_wrapped(f"{title}: left out. {record['left_out'][key]}", ""))
     return "\n\n".join("\n".join(map(_printable, section)) for section in sections)
+
+
+def _verdict_lines(record: Record, unit: str) -> Iterator[str]:
+    verdict = record["verdict"]
+    yield from _judged(verdict, "Verdict")
+    if record["settings"]["expansion"] == "none":
+        return
+    yield from _wrapped(
+        f"Summary R² {verdict['r2']:.3f}; {percent(verdict['probability'])} of draws meet the "
+        f"tolerance of {verdict['tolerance']:g}. Typical misfit{unit}: {verdict['misfit']:.3g}; "
+        f"this table could reveal one as small as {verdict['detectable_misfit']:.2g}. {SCOPE}"
+    )
+    yield "Not checked:"
+    for item in verdict["not_checked"]:
+        yield from _wrapped(item)
+
+
+def _judged(verdict: Record, title: str) -> Iterator[str]:
+    return _wrapped(f"{title}: {verdict['label'].upper()}. {verdict['reason']}", "")
+
+
+def _coefficient_lines(record: Record) -> Iterator[str]:
+    yield from _wrapped(f"{record['name']}. {record['sentence']}")
+    known = [row for row in record["summaries"] if not math.isnan(row["mean"])]
+    decimals = _decimals(known[0]["upper"] - known[0]["lower"], 2)
+    yield from _table(
+        ["Summary", "Estimate", "95% interval"],
+        [
+            [
+                row["summary"],
+                _number(row["mean"], decimals),
+                _interval(row["lower"], row["upper"], decimals),
+            ]
+            for row in known
+        ],
+    )
+    for row in record["summaries"]:
+        if row["note"]:
+            yield from _wrapped(f"{row['summary']}: {row['note']}")
+
+
+def _suggestion_lines(rows: list[Record]) -> Iterator[str]:
+    if not rows:
+        return _wrapped("No curve, interaction or subgroup adds anything.")
+    cells = [[row["term"], row["kind"], f"{row['gain']:.4f}", f"{row['r2']:.3f}"] for row in rows]
+    return _table(["Term", "Kind", "Gain", "Summary R²"], cells)
+
+
+def _check_lines(record: Record) -> Iterator[str]:
+    for each in record["findings"]:
+        yield from _wrapped(f"{each['name']}{' (FLAGGED)' * each['flagged']}: {each['sentence']}")
+    for note in record["notes"]:
+        yield from _wrapped(note)
+
+
+def _loo_lines(record: Record) -> Iterator[str]:
+    counts = ", ".join(f"{rows:,} {kind}" for kind, rows in record["k_counts"].items())
+    return _wrapped(
+        " ".join([record["sentence"], f"Rows by Pareto k: {counts}.", *record["notes"]])
+    )
+
+
+def _mended_lines(record: Record) -> Iterator[str]:
+    yield from _wrapped(f"Added {', '.join(record['added']) or 'nothing'}. {record['reason']}")
+    yield from _table(
+        ["Step", "Summary R²", "95% of draws", "Verdict"],
+        [
+            [
+                row["term"],
+                f"{row['r2']:.3f}",
+                _interval(row["lower"], row["upper"], 3),
+                row["verdict"],
+            ]
+            for row in record["ladder"]
+        ],
+    )
+    yield f"  Formula: {record['formula']}"
+    yield f"  In R: {record['r_formula']}"
+    yield from _judged(record["verdict"], "Its verdict")
+
+
+def _selection_lines(record: Record) -> Iterator[str]:
+    yield from _wrapped(record["sentence"])
+    titles = {
+        "explanatory_power": "Explanatory power",
+        "expected_kl": "Expected KL",
+        "difference": "Held-out score, less the fit's",
+        "se": "SE",
+    }
+    shown = [key for key in titles if key in record["path"][0]]
+    yield from _table(
+        ["Term", "Selected", *(titles[key] for key in shown)],
+        [
+            [
+                row["term"],
+                "yes" if row["size"] <= len(record["terms"]) else "",
+                *(_number(row[key], 4) for key in shown),
+            ]
+            for row in record["path"]
+        ],
+    )
+    yield f"  Formula: {record['formula']}"
+
+
+_ADVICE: dict[str, tuple[str, Callable[[Any], Iterator[str]]]] = {
+    "coefficient": ("Marked coefficient", _coefficient_lines),
+    "suggestions": ("Suggested terms", _suggestion_lines),
+    "checks": ("Residual checks", _check_lines),
+    "loo": ("Leave-one-out", _loo_lines),
+    "mended": ("Mended", _mended_lines),
+    "selection": ("Selection", _selection_lines),
+}
+
+
+def _wrapped(text: str, indent: str = "  ") -> Iterator[str]:
+    yield from textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent="  ")
 
 
 def _fit_lines(record: Record) -> Iterator[str]:
@@ -47,6 +176,9 @@ def _fit_lines(record: Record) -> Iterator[str]:
 
 def _projection_lines(title: str, record: Record, unit: str) -> Iterator[str]:
     yield f"{title}: {record['formula']}"
+    if "verdict" in record:
+        yield f"In R: {record['r_formula']}"
+        yield from _judged(record["verdict"], "Its verdict")
     if record["collinear"]:
         yield f"Dropped as constant or collinear: {', '.join(record['collinear'])}."
     yield (

@@ -1,13 +1,11 @@
 """Figures for a yes-or-no outcome: odds ratios and calibration."""
 
-import textwrap
-
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from dme_core.figures.numbers import figures, with_interval
-from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, literal
+from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, named_rows
 
 MOST_TERMS = 30
 _ROW_PIXELS = 34
@@ -61,15 +59,7 @@ def forest(ratios: pd.DataFrame) -> go.Figure:
             "tickvals": ticks,
             "ticktext": [f"{tick:g}" for tick in ticks],
         },
-        yaxis={
-            "range": [len(ratios) - 0.5, -0.5],
-            "tickvals": ratios["row"],
-            "ticktext": [
-                "<br>".join(map(literal, textwrap.wrap(name, 28, max_lines=2, placeholder="…")))
-                for name in ratios.index
-            ],
-            "fixedrange": True,
-        },
+        yaxis=named_rows(ratios.index),
     )
 
 

@@ -5,15 +5,17 @@ import plotly.graph_objects as go
 
 from dme_core.arrays import Floats
 from dme_core.figures.numbers import percent
-from dme_core.figures.theme import BLUE, ORANGE, SERIES, canvas, tint
+from dme_core.figures.theme import BLUE, GREY, ORANGE, SERIES, canvas, tint
 
 R2_TITLE = "Summary R²"
 MOST_TRACE_POINTS = 2_000
 _BINS = 40
 
 
-def r2_posterior(draws: Floats, overall: float | None = None) -> go.Figure:
-    """The posterior of the summary R², with the overall one marked."""
+def r2_posterior(
+    draws: Floats, overall: float | None = None, tolerance: float | None = None
+) -> go.Figure:
+    """The posterior of the summary R², with the overall one and the tolerance marked."""
     figure = canvas(R2_TITLE, "Posterior density")
     low = min(float(draws.min()), 0.99, 1 if overall is None else overall)
     peak = _add_density(figure, draws, "Each draw", max(float(np.ptp(draws)), (1 - low) / 4))
@@ -26,7 +28,26 @@ def r2_posterior(draws: Floats, overall: float | None = None) -> go.Figure:
             line={"color": ORANGE, "width": 3},
             hoverinfo="name",
         )
+    return r2_axis(figure, low, tolerance)
+
+
+def r2_axis(figure: go.Figure, low: float, tolerance: float | None) -> go.Figure:
+    """An x axis from `low` to 100%, shaded where a summary R² meets the tolerance."""
+    low = min(low, tolerance or 1)
     margin = (1 - low) / 20
+    if tolerance is not None:
+        edge = {"x0": tolerance, "y0": 0, "y1": 1, "yref": "paper"}
+        side = "right" if tolerance > (low + 1) / 2 else "left"
+        label = {"text": "Tolerance", "x": tolerance, "y": 1, "yref": "paper", "showarrow": False}
+        figure.add_annotation(label, xanchor=side, yanchor="top")
+        shade = {"fillcolor": tint(GREY, 0.12), "line": {"width": 0}, "layer": "below"}
+        line = {"color": GREY, "width": 2, "dash": "dash"}
+        figure.update_layout(
+            shapes=[
+                edge | shade | {"type": "rect", "x1": 1},
+                edge | {"type": "line", "x1": tolerance, "line": line},
+            ]
+        )
     return figure.update_xaxes(range=[low - margin, 1 + margin], tickformat=".1~%")
 
 

@@ -3,7 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from dme_core.figures.numbers import figures
+from dme_core.models.posterior import Posterior
+from dme_core.summaries.mending.ladder import ANCHOR
+from dme_core.summaries.mending.tracking import CLASSICAL
 from dme_core.summaries.projection import Projection
+
+SCOPE = (
+    "The verdict is about practical adequacy. It is no test of whether the model is exactly right "
+    "(r = 0)."
+)
 
 
 def coefficients(projection: Projection) -> pd.DataFrame:
@@ -16,6 +25,30 @@ def odds_ratios(projection: Projection) -> pd.DataFrame | None:
     if projection.posterior.settings.family != "logistic":
         return None
     return _marked(projection.odds_ratios, projection).drop(spline_names(projection))
+
+
+def movement(fit: Posterior, name: str, track: pd.DataFrame) -> str:
+    """Whether the coefficient of `Fit.track` moves: by a classical standard error or more."""
+    estimate, se = fit.classical.coefficients.loc[name, ["estimate", "se"]]
+    if name in fit.classical.separated or not se > 0:
+        return "There is no classical estimate and standard error to compare with."
+    projected = track[track["summary"] != CLASSICAL].dropna(subset="mean")
+    furthest = projected.loc[(projected["mean"] - estimate).abs().idxmax()]
+    shift = abs(furthest["mean"] - estimate) / se
+    if shift < 1:
+        return (
+            f"It holds: every summary here keeps it within one standard error of the classical "
+            f"{figures(estimate)}."
+        )
+    where = "in the projection on your model"
+    if furthest["summary"] != ANCHOR:
+        where = f"with {furthest['summary'].removeprefix('+ ')}".replace("with - ", "without ")
+        where = where.replace("those plus", "curves plus")
+    sign = " Its sign changes." * bool((projected["mean"] * estimate < 0).any())
+    return (
+        f"It moves: from the classical {figures(estimate)} to {figures(furthest['mean'])} {where}, "
+        f"which is {shift:.1f} standard errors.{sign}"
+    )
 
 
 def spline_names(projection: Projection) -> list[str]:

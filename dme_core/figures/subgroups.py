@@ -87,6 +87,7 @@ def _draw_misfits(figure: go.Figure, leaves: Sequence[Node], places: dict[int, f
             y=[places[leaf.id] for leaf in members],
             error_x=error_bars(means, lower, upper, colour),
             name=name,
+            customdata=[leaf.id for leaf in members],
             mode="markers+text",
             marker={"color": colour, "symbol": symbol, "size": 13},
             text=[figures(leaf.mean, 2, sign=True) for leaf in members],

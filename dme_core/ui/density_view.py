@@ -24,8 +24,17 @@ _MOST_LISTED = 25  # a numeric covariate with more values than this is typed in
 _SLIGHT = 0.05
 
 
+def opening(fit: Fit) -> None:
+    """The verdict is about the mean alone, so the shape's result stands beside it."""
+    st.markdown(f"**{_finding(_gap(fit))}:** see the densities below.")
+
+
+def _gap(fit: Fit) -> Distance:
+    return current_workspace().memo("density gap", fit, lambda: density_gap(fit))
+
+
 def section(fit: Fit) -> None:
-    gap = current_workspace().memo("density gap", fit, lambda: density_gap(fit))
+    gap = _gap(fit)
     st.subheader(_finding(gap), anchor=False)
     st.markdown(plain(f"In the average row, {gap.gloss}"))
     left, right = st.columns([2, 3])
@@ -56,9 +65,6 @@ def _finding(gap: Distance) -> str:
 def _profiles(fit: Fit) -> dict[str, dict[str, Any]]:
     typical = typical_values(fit)
     count = choice(st.selectbox, "Profiles to compare", "density profiles", 1, options=[1, 2, 3])
-    remembered = current_workspace().choices.get("density covariates", [])
-    if not set(remembered) <= set(typical):
-        del current_workspace().choices["density covariates"]
     varied = choice(
         st.multiselect,
         "Covariates to set",

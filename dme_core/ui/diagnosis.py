@@ -1,28 +1,46 @@
 """The Diagnose page: the anchor against the flexible fit."""
 
+from contextlib import suppress
+
 import pandas as pd
 import streamlit as st
 
 from dme_core.api import Fit
+from dme_core.errors import InputError
 from dme_core.figures import draws, reported
+from dme_core.figures.mending import track_figure
 from dme_core.figures.numbers import figures
 from dme_core.summaries.projection import Projection
-from dme_core.ui import projection_view, wording
+from dme_core.summaries.verdict import Verdict
+from dme_core.ui import projection_view, verdict_view, wording
 from dme_core.ui.markdown import plain
-from dme_core.ui.widgets import choice, headline, next_step, panel, text_table
+from dme_core.ui.summary_draft import SummaryDraft
+from dme_core.ui.widgets import (
+    choice,
+    explained_errors,
+    headline,
+    kept,
+    next_step,
+    panel,
+    text_table,
+)
 
 
-def opening(anchor: Projection) -> None:
+def opening(anchor: Projection, verdict: Verdict) -> None:
     fit = anchor.posterior
-    detail = "These figures compare your model with itself. Choose an expansion on the Fit page."
-    if fit.expansion is not None:
-        detail = wording.uncertainty(anchor)
-    headline(wording.anchor_result(anchor), detail)
+    if fit.expansion is None:
+        detail = (
+            "These figures compare your model with itself. Choose an expansion on the Fit page."
+        )
+        headline(wording.NOTHING_CHECKED, detail)
+        return
+    verdict_view.opening(verdict, wording.anchor_result(anchor), wording.evidence(fit, verdict))
     if sentence := wording.expansion_result(fit):
         st.markdown(f"**{plain(sentence)}**")
 
 
-def panels(fit: Fit, projection: Projection) -> None:
+def panels(fit: Fit, projection: Projection) -> str:
+    """Returns the marked coefficient."""
     names = fit.data.design.names
     left, middle, right = st.columns(3)
     with st.container(
@@ -44,7 +62,7 @@ def panels(fit: Fit, projection: Projection) -> None:
                 st.markdown("Projection", width="content", help=projection_view.METHOD_HELP)
                 projection_view.method_picker(label_visibility="collapsed")
         if fit.expansion is not None:
-            next_step("refine", "See where it is off")
+            next_step("refine", "See where it is off, and mend it")
     with left:
         projection_view.r2_panel(projection, "your model")
     with middle:
@@ -60,6 +78,28 @@ def panels(fit: Fit, projection: Projection) -> None:
         )
     with right:
         projection_view.predictions_panel(projection, "your model")
+    return name
+
+
+def tracked(fit: Fit, name: str) -> None:
+    """The marked coefficient under Refine's summary, if there is one, and under richer ones."""
+    st.subheader(plain(f"Does the coefficient of {name} hold in richer models?"), anchor=False)
+    draft, terms = SummaryDraft.of(fit), None
+    with suppress(InputError):  # Refine says what is wrong with it
+        fit.project(draft.terms)
+        terms = draft.terms
+    with explained_errors():
+        waiting = "Projecting on richer summaries…"
+        track = kept(fit, "track", (name, terms), lambda: fit.track(name, terms), waiting)
+        notes = "".join(f" * {note}" for note in dict.fromkeys(track["note"]) if note)
+        title, separated = wording.coefficient_axis(fit, name), name in fit.classical.separated
+        panel(
+            reported.movement(fit, name, track),
+            track_figure(track, title, separated),
+            "With 95% intervals. R² can be high while a curve in another predictor moves your "
+            f"coefficient. Terms that you add on Refine appear here too.{notes}",
+            "track",
+        )
 
 
 def what_was_fitted(fit: Fit) -> None:

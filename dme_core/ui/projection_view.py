@@ -6,9 +6,11 @@ import streamlit as st
 
 from dme_core.api import Fit
 from dme_core.figures import draws, predictions
+from dme_core.figures.numbers import percent
 from dme_core.summaries.projection import Projection
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace
+from dme_core.ui.verdict_view import tolerance
 from dme_core.ui.widgets import choice, panel
 from dme_core.ui.wording import predicted_by
 
@@ -43,11 +45,12 @@ def notes(fit: Fit) -> None:
 
 
 def r2_panel(projection: Projection, subject: str) -> None:
+    lower, upper = projection.r2_interval
     panel(
         f"How much does {subject} capture?",
-        draws.r2_posterior(projection.r2_draws, projection.r2),
+        draws.r2_posterior(projection.r2_draws, projection.r2, tolerance()),
         f"Summary R² is the share of the flexible fit that {subject} reproduces, not the share "
-        "of the outcome explained. Overall is for the average of the draws.",
+        f"of the outcome explained. 95% of draws give {percent(lower)} to {percent(upper)}.",
         "r2",
     )
 

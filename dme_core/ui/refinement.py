@@ -1,14 +1,20 @@
-"""The Refine page: where a summary still misses the flexible fit."""
+"""The Refine page: its opening, and the views of which one is computed at a time."""
 
-import pandas as pd
 import streamlit as st
 
 from dme_core.api import Fit
-from dme_core.figures import subgroups
-from dme_core.figures.numbers import percent, with_interval
+from dme_core.figures.numbers import percent
 from dme_core.summaries.projection import Projection
-from dme_core.ui import projection_view, wording
-from dme_core.ui.widgets import dead_end, headline, panel, text_table
+from dme_core.ui import (
+    binary_view,
+    effects_view,
+    projection_view,
+    selection_view,
+    subgroup_view,
+    verdict_view,
+    wording,
+)
+from dme_core.ui.widgets import choice, dead_end, explained_errors, headline
 
 
 def require_expansion(fit: Fit) -> None:
@@ -18,7 +24,7 @@ def require_expansion(fit: Fit) -> None:
 
 def opening(fit: Fit, summary: Projection | None) -> None:
     if summary is None:
-        headline("This summary cannot be used.", "Mend its formula, or go back to your model.")
+        headline("This summary cannot be used.", "Mend its formula, or undo the change.")
         return
     anchor = projection_view.projected(fit)
     sentence = (
@@ -27,33 +33,40 @@ def opening(fit: Fit, summary: Projection | None) -> None:
         else f"This summary captures {percent(summary.r2)} of the flexible fit, against "
         f"{percent(anchor.r2)} for your model."
     )
-    headline(sentence, wording.worst_subgroup(summary))
+    verdict = verdict_view.verdict_on(summary)
+    verdict_view.opening(verdict, sentence, wording.worst_subgroup(summary))
 
 
-def panels(summary: Projection) -> None:
+def _agreement(_: Fit, summary: Projection) -> None:
     left, right = st.columns(2)
     with left:
         projection_view.r2_panel(summary, "the summary")
     with right:
         projection_view.predictions_panel(summary, "the summary")
+    binary_view.section(summary)
 
 
-def misfit_tree(summary: Projection) -> None:
-    tree, outcome = summary.residual_tree(), wording.predicted_by(summary.posterior)
-    panel(
-        "Where is the summary off?",
-        subgroups.residual_tree(tree, outcome),
-        "The residual tree: follow a branch from the left to read a subgroup, then its average "
-        f"misfit with a 95% interval. These subgroups account for {tree.explained:.0%} of the "
-        "misfit. They were picked for standing out, so treat a close call as a hint.",
-        "tree",
+_VIEWS = {
+    "Subgroups": subgroup_view.section,
+    "Curves": effects_view.curves,
+    "Local effects": effects_view.accumulated,
+    "Variables": effects_view.variables,
+    "Agreement": _agreement,
+    "Selection": selection_view.section,
+}
+
+
+def chosen_view(fit: Fit, summary: Projection) -> None:
+    views = list(_VIEWS)
+    view = choice(
+        st.segmented_control,
+        "View",
+        "refine view",
+        views[0],
+        options=views,
+        required=True,
+        label_visibility="collapsed",
+        width="stretch",
     )
-    leaves = tree.leaves
-    misfits = [with_interval(*row) for row in leaves[["mean", "lower", "upper"]].to_numpy()]
-    scale = " in probability" if summary.posterior.response.event else ""
-    shown = {
-        "Subgroup": leaves["rule"],
-        "Rows": leaves["rows"].map("{:,}".format),
-        f"Misfit{scale} (95% interval)": misfits,
-    }
-    text_table(pd.DataFrame(shown))
+    with st.container(key=f"view-{view}"), explained_errors():
+        _VIEWS[view](fit, summary)

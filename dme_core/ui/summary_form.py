@@ -9,8 +9,9 @@ from dme_core.summaries.projection import Projection
 from dme_core.terms import Formula, parse
 from dme_core.ui import formula_edits, projection_view
 from dme_core.ui.model_form import FORMULA_HELP
-from dme_core.ui.session import current_workspace
-from dme_core.ui.widgets import bound, choice, explained_errors, require_dataset
+from dme_core.ui.session import current_workspace, go_to
+from dme_core.ui.summary_draft import SummaryDraft
+from dme_core.ui.widgets import bound, explained_errors, require_dataset
 
 # Pairs of further columns can still be typed.
 _MOST_COLUMNS_PAIRED = 80
@@ -18,39 +19,52 @@ _MOST_COLUMNS_PAIRED = 80
 
 def summary_editor(fit: Fit) -> Projection | None:
     """The controls, and the projection on what they say: None while that has a mistake."""
-    choices, anchor = current_workspace().choices, fit.data.formula
-    draft = formula_edits.Draft(choices, f"summary of {anchor}", fit.data.table)
-    if not draft.text.strip():
-        draft.write(anchor.right if draft.name in choices else _first_summary(anchor))
-    with st.container(border=True):
-        for column, (label, offered) in zip(st.columns(2), _extras(fit).items(), strict=True):
-            with column:
-                _extras_list(label, offered, draft, anchor)
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            choice(st.text_input, "Summary formula", draft.name, "", help=FORMULA_HELP)
-            if fit.response.event:
-                projection_view.method_picker(help=projection_view.METHOD_HELP)
-            st.button(
-                "Back to my model",
-                icon=":material/undo:",
-                on_click=draft.write,
-                args=(anchor.right,),
-                disabled=draft.text == anchor.right,
-            )
+    draft = SummaryDraft.of(fit)
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    with row:
+        formula = "Summary formula"
+        bound(st.text_input, formula, draft.name, draft.text, draft.write, help=FORMULA_HELP)
+        st.button("Undo", icon=":material/undo:", on_click=draft.undo, disabled=not draft.earlier)
+        with st.popover("Edit", icon=":material/tune:"), st.container(width=480):
+            _lists_and_presets(fit, draft)
     with explained_errors(), st.spinner("Projecting every draw on this summary…"):
-        is_anchor = str(parse(draft.text, fit.data.table)) in (anchor.right, str(anchor))
-        projection = projection_view.projected(fit, None if is_anchor else draft.text)
+        projection = projection_view.projected(fit, draft.terms)
         projection.residual_tree()
+        with row, st.popover("Use this formula", icon=":material/content_copy:"):
+            _hand_over(fit, projection)
         return projection
     return None
 
 
-def _first_summary(anchor: Formula) -> str:
+def _lists_and_presets(fit: Fit, draft: SummaryDraft) -> None:
+    anchor = fit.data.formula
+    for label, offered in _extras(fit).items():
+        _extras_list(label, offered, draft, anchor)
+    if fit.response.event:
+        projection_view.method_picker(help=projection_view.METHOD_HELP)
+    presets = {"Back to my model": anchor.right}
     dataset = require_dataset()
     sample = dataset.sample
     if sample and sample.summary and parse(sample.formula, dataset.reading.table) == anchor:
-        return sample.summary
-    return anchor.right
+        presets["Try the sample's summary"] = sample.summary
+    with st.container(horizontal=True):
+        for label, text in presets.items():
+            st.button(label, on_click=draft.write, args=(text,), disabled=draft.text == text)
+
+
+def _hand_over(fit: Fit, summary: Projection) -> None:
+    with st.container(width=600, gap="xsmall"):
+        st.markdown("**For DME**")
+        st.code(summary.formula, language=None, wrap_lines=True)
+        st.markdown("**For R**, with your table in `data`")
+        st.code(summary.r_formula, language="r", wrap_lines=True)
+        st.caption(
+            "Terms that were chosen from this table look a little stronger when fitted to it "
+            "again. Say that you chose them so."
+        )
+        if st.button("Make it my model", disabled=summary.design is fit.data.design):
+            current_workspace().choices["formula"] = summary.formula
+            go_to("pages/fit.py")
 
 
 def _extras(fit: Fit) -> dict[str, dict[str, str]]:

@@ -1,7 +1,7 @@
 """Small pieces that every page uses."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
 
@@ -11,9 +11,11 @@ from plotly.graph_objects import Figure
 
 from dme_core.errors import InputError
 from dme_core.figures.theme import PLOT_CONFIG
+from dme_core.models.posterior import Posterior
+from dme_core.summaries.recent import Recent
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace, link_to
-from dme_core.ui.workspace import Dataset
+from dme_core.ui.workspace import Dataset, Value
 
 
 def bound(
@@ -38,9 +40,8 @@ def bound(
         empty = clearable or shown is None
         options["index"] = None if empty else list(options["options"]).index(shown)
     else:
-        options.setdefault(
-            "default" if widget is st.multiselect else "value", None if clearable else shown
-        )
+        start = "default" if widget in (st.multiselect, st.segmented_control) else "value"
+        options.setdefault(start, None if clearable else shown)
 
     def changed() -> None:
         # Streamlit also calls this when a browser, lagging behind, reports a replaced widget.
@@ -59,9 +60,26 @@ def choice(widget: Callable[..., Any], label: str, name: str, default: Any, **op
     """A widget whose value lives in the workspace's `choices`, and so survives a refresh."""
     choices = current_workspace().choices
     value = choices.get(name, default)
-    if widget is st.selectbox and value not in options["options"]:
+    if widget in (st.selectbox, st.segmented_control) and value not in options["options"]:
         value = default
+    elif widget is st.multiselect:
+        value = [each for each in value if each in options["options"]]
     return bound(widget, label, name, value, lambda new: choices.update({name: new}), **options)
+
+
+def kept(
+    fit: Posterior, name: str, inputs: Hashable, compute: Callable[[], Value], waiting: str
+) -> Value:
+    """A slow result of this fit. The last few of each `name` are kept, so going back is quick."""
+
+    def with_spinner() -> Value:
+        with st.spinner(waiting):
+            return compute()
+
+    results: Recent[Value] = current_workspace().memo(name, fit, Recent)
+    # Always present, so that what follows keeps its place whether or not there was a wait.
+    with st.container(key=f"waiting-{name}"):
+        return results.get(inputs, with_spinner)
 
 
 def headline(sentence: str, detail: str = "") -> None:
@@ -71,12 +89,13 @@ def headline(sentence: str, detail: str = "") -> None:
         st.markdown(plain(detail))
 
 
-def panel(title: str, figure: Figure, reading: str, key: str) -> None:
+def panel(title: str, figure: Figure, reading: str, key: str, **options: Any) -> None:
     """A figure under its title, with a plain-text line on how to read it."""
     with st.container(border=True, height="stretch", gap="xsmall"):
         st.markdown(f"**{plain(title)}**")
-        st.plotly_chart(figure, theme=None, config=PLOT_CONFIG, key=key, alt=title)
-        st.caption(plain(reading))
+        st.plotly_chart(figure, theme=None, config=PLOT_CONFIG, key=key, alt=title, **options)
+        if reading:
+            st.caption(plain(reading))
 
 
 def next_step(page: str, label: str) -> None:

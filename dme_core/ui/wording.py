@@ -8,6 +8,7 @@ from dme_core.models.posterior import Posterior
 from dme_core.models.response import Response
 from dme_core.models.settings import Settings
 from dme_core.summaries.projection import Projection
+from dme_core.summaries.verdict import Verdict
 from dme_core.terms import Formula, ModelData, quote
 
 NOTHING_CHECKED = "Nothing was checked: this fit has no expansion to compare your model with."
@@ -57,15 +58,14 @@ def anchor_result(anchor: Projection) -> str:
     )
 
 
-def uncertainty(projection: Projection) -> str:
-    fit, (lower, upper) = projection.posterior, projection.r2_interval
+def evidence(fit: Posterior, verdict: Verdict) -> str:
     typical = f"prediction of {predicted_by(fit)}"
     if fit.response.event:
         typical = "predicted probability"
     return (
-        f"That is for the average fit; 95% of single draws give {percent(lower)} to "
-        f"{percent(upper)}. "
-        f"A typical {typical} differs from the flexible fit's by {figures(projection.misfit, 2)}."
+        f"{percent(verdict.probability)} of draws meet the tolerance. A typical {typical} is "
+        f"{figures(verdict.misfit, 2)} off the flexible fit's; this table could reveal a misfit "
+        f"as small as {figures(verdict.detectable_misfit, 2)}."
     )
 
 

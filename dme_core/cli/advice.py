@@ -1,0 +1,102 @@
+"""The verdict, the checks and the ways to mend, as parts of `dme diagnose`'s record."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import asdict, fields
+from typing import Any
+
+from dme_core.api import Fit
+from dme_core.cli.flags import SELECTION, given
+from dme_core.cli.running import progress_line
+from dme_core.cli.text import Record
+from dme_core.errors import InputError
+from dme_core.figures.reported import movement
+from dme_core.summaries.checks import compare_loo, residual_checks
+from dme_core.summaries.selection import select
+from dme_core.summaries.selection.options import Options
+from dme_core.summaries.summary_terms import summary_design
+from dme_core.terms import ModelData
+from dme_core.terms.rows import suggestion
+
+_SUGGESTIONS = 5
+
+
+def check_flags(arguments: argparse.Namespace, data: ModelData) -> None:
+    names, name = data.design.names, arguments.coefficient
+    if name is not None and name not in names:
+        raise InputError(f"The model has no coefficient {name!r}.{suggestion(name, names)}")
+    for terms in (arguments.summary, arguments.terms, arguments.force):
+        if terms is not None:
+            summary_design(data, terms)
+    chosen = (select.__kwdefaults__ or {}) | given(arguments, SELECTION)
+    Options(**{field.name: chosen[field.name] for field in fields(Options)})
+
+
+def advice_record(fit: Fit, arguments: argparse.Namespace, tolerance: float) -> Record:
+    """A part that was not asked for is None. So is one that cannot be had, with its reason."""
+    terms, name, selecting = arguments.summary, arguments.coefficient, given(arguments, SELECTION)
+    parts: dict[str, tuple[Any, Callable[[], Any]]] = {
+        "coefficient": (name is not None, lambda: _coefficient(fit, name, terms)),
+        "suggestions": (
+            True,
+            lambda: _expanded(fit).suggest(terms, _SUGGESTIONS).to_dict("records"),
+        ),
+        "checks": (True, lambda: _checks(fit)),
+        "loo": (True, lambda: _loo(fit)),
+        "mended": (arguments.mend, lambda: _mended(_expanded(fit), tolerance, terms)),
+        "selection": (
+            arguments.select or selecting,
+            lambda: _selection(fit, {"terms": terms} | selecting),
+        ),
+    }
+    record, left_out = dict.fromkeys(parts), {}
+    for key, (wanted, compute) in parts.items():
+        try:
+            record[key] = compute() if wanted else None
+        except InputError as reason:
+            left_out[key] = str(reason)
+    return record | {"left_out": left_out}
+
+
+def _expanded(fit: Fit) -> Fit:
+    if fit.expansion is None:
+        raise InputError("This fit has no expansion to show what the anchor lacks.")
+    return fit
+
+
+def _coefficient(fit: Fit, name: str, terms: str | None) -> Record:
+    track = _expanded(fit).track(name, terms)
+    sentence = movement(fit, name, track)
+    if name in fit.classical.separated:
+        track.loc[0, ["mean", "lower", "upper"]] = float("nan")
+    return {"name": name, "sentence": sentence, "summaries": track.to_dict("records")}
+
+
+def _checks(fit: Fit) -> Record:
+    checks = residual_checks(fit)
+    return {"findings": list(map(asdict, checks.findings)), "notes": checks.notes}
+
+
+def _loo(fit: Fit) -> Record:
+    by_row = ("pointwise", "pareto_k")
+    return {key: value for key, value in vars(compare_loo(fit)).items() if key not in by_row}
+
+
+def _mended(fit: Fit, tolerance: float, terms: str | None) -> Record:
+    mended = fit.mend(tolerance, terms)
+    return {
+        "added": mended.added,
+        "formula": mended.projection.formula,
+        "r_formula": mended.projection.r_formula,
+        "reached": mended.reached,
+        "reason": mended.reason,
+        "verdict": asdict(mended.verdict),
+        "ladder": fit.ladder(mended.terms, tolerance).to_dict("records"),
+    }
+
+
+def _selection(fit: Fit, options: Record) -> Record:
+    with progress_line() as progress:
+        selection = select(fit, progress=progress, **options)
+    path = selection.path.reset_index().to_dict("records")
+    return vars(selection) | {"path": path, "options": asdict(selection.options)}

@@ -1,0 +1,72 @@
+"""Refine's suggestions, its search for a mended summary, and the ladder that they climb."""
+
+import streamlit as st
+
+from dme_core.api import Fit
+from dme_core.figures.mending import ladder_figure
+from dme_core.figures.numbers import percent
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import current_workspace
+from dme_core.ui.summary_draft import SummaryDraft
+from dme_core.ui.verdict_view import tolerance
+from dme_core.ui.widgets import kept, panel
+
+_SHOWN = 5
+
+
+def ladder(fit: Fit) -> None:
+    panel(
+        "How much does each step gain?",
+        ladder_figure(fit.ladder(SummaryDraft.of(fit).terms, tolerance()), tolerance()),
+        "Each rung keeps the terms above it. To be adequate, a summary needs nearly all of its "
+        "draws in the shaded part.",
+        "ladder",
+    )
+
+
+def mend_for_me(fit: Fit) -> None:
+    draft = SummaryDraft.of(fit)
+    reasons: dict[tuple[str, float], str] = current_workspace().memo("mended", fit, dict)
+    with st.container(
+        horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
+    ):
+        st.markdown("**What should you add?**", width="content")
+        clicked = st.button(
+            "Mend for me",
+            type="primary",
+            icon=":material/auto_fix_high:",
+            help="Adds the best terms until the summary meets the tolerance, then drops any that "
+            "have become spare.",
+        )
+    with st.container():
+        if clicked:
+            with st.spinner("Looking for a small summary that meets the tolerance…"):
+                mended = fit.mend(tolerance(), draft.terms)
+                if mended.added:
+                    draft.write(mended.terms)
+                reasons[draft.text, tolerance()] = mended.reason
+            st.rerun()
+        if reason := reasons.get((draft.text, tolerance())):
+            st.info(plain(reason))
+
+
+def suggestions(fit: Fit) -> None:
+    draft = SummaryDraft.of(fit)
+    terms = draft.terms
+    found = kept(fit, "suggestions", terms, lambda: fit.suggest(terms, _SHOWN), "Ranking terms…")
+    for row in found.itertuples():
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            st.button(
+                "Add",
+                key=f"add {row.term}",
+                icon=":material/add:",
+                on_click=draft.add,
+                args=(row.term,),
+            )
+            st.markdown(plain(row.description), width="stretch")
+            st.markdown(f"**+{100 * row.gain:.2g}** to {percent(row.r2)}", width="content")
+    st.caption(
+        "No curve, interaction or subgroup adds anything to this summary."
+        if found.empty
+        else "Best first, with the points of overall summary R² that each adds."
+    )

@@ -1,0 +1,56 @@
+"""The verdict that heads Diagnose and Refine, and the tolerance that the two share."""
+
+import streamlit as st
+
+from dme_core.figures.reported import SCOPE
+from dme_core.summaries.projection import Projection
+from dme_core.summaries.verdict import ADEQUATE, CANNOT_TELL, INADEQUATE, TOLERANCE, Verdict, judge
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import current_workspace
+from dme_core.ui.widgets import choice
+
+_DEFAULT_PERCENT = 100 * TOLERANCE
+# The word and the sign each say it without the colour.
+_LOOKS = {
+    ADEQUATE: ("green", "check_circle"),
+    INADEQUATE: ("red", "cancel"),
+    CANNOT_TELL: ("gray", "help"),
+}
+
+
+def tolerance() -> float:
+    return round(current_workspace().choices.get("tolerance", _DEFAULT_PERCENT) / 100, 6)
+
+
+def verdict_on(projection: Projection) -> Verdict:
+    return judge(projection, tolerance())
+
+
+def opening(verdict: Verdict, sentence: str, detail: str) -> None:
+    """The label before `sentence`, then its reason and `detail` beside the tolerance."""
+    colour, sign = _LOOKS[verdict.label]
+    label = f":{colour}-background[:material/{sign}: {verdict.label.capitalize()}]"
+    st.header(f"{label} {plain(sentence)}", anchor=False)
+    with st.container(horizontal=True, gap="medium"):
+        with st.container(gap="xxsmall"):
+            st.markdown(f"**{plain(verdict.reason)}**")
+            st.markdown(plain(detail))
+            st.caption(SCOPE)
+        with st.container(width=160):
+            choice(
+                st.number_input,
+                "Tolerance, in %",
+                "tolerance",
+                _DEFAULT_PERCENT,
+                min_value=1.0,
+                max_value=99.9,
+                step=1.0,
+                format="%g",
+                help="The share of the flexible fit that a model must capture to be adequate "
+                "for your purpose. Choose it before you look.",
+            )
+
+
+def not_checked(verdict: Verdict) -> None:
+    st.subheader("What the verdict did not check", anchor=False)
+    st.markdown("\n".join(f"- {plain(item)}" for item in verdict.not_checked))
