@@ -26,9 +26,9 @@ diagnosis.what_was_fitted(fit)
 if fit.settings.family == "density":
     density_view.section(fit)
 tracking = st.container()
+binary_view.section(anchor)
 verdict_view.not_checked(verdict)
 checks = st.container()
-binary_view.section(anchor)
 diagnosis.coefficients(anchor)
 convergence_view.details(fit)
 # The slow sections fill their places last.

@@ -11,7 +11,6 @@ from dme_core.cli.running import progress_line
 from dme_core.cli.text import Record
 from dme_core.errors import InputError
 from dme_core.figures.reported import movement
-from dme_core.summaries.checks import compare_loo, residual_checks
 from dme_core.summaries.selection import select
 from dme_core.summaries.selection.options import Options
 from dme_core.summaries.summary_terms import summary_design
@@ -73,13 +72,13 @@ def _coefficient(fit: Fit, name: str, terms: str | None) -> Record:
 
 
 def _checks(fit: Fit) -> Record:
-    checks = residual_checks(fit)
+    checks = fit.residual_checks()
     return {"findings": list(map(asdict, checks.findings)), "notes": checks.notes}
 
 
 def _loo(fit: Fit) -> Record:
     by_row = ("pointwise", "pareto_k")
-    return {key: value for key, value in vars(compare_loo(fit)).items() if key not in by_row}
+    return {key: value for key, value in vars(fit.loo()).items() if key not in by_row}
 
 
 def _mended(fit: Fit, tolerance: float, terms: str | None) -> Record:
@@ -97,6 +96,6 @@ def _mended(fit: Fit, tolerance: float, terms: str | None) -> Record:
 
 def _selection(fit: Fit, options: Record) -> Record:
     with progress_line() as progress:
-        selection = select(fit, progress=progress, **options)
+        selection = fit.select(progress=progress, **options)
     path = selection.path.reset_index().to_dict("records")
     return vars(selection) | {"path": path, "options": asdict(selection.options)}

@@ -93,6 +93,7 @@ def _draw_misfits(figure: go.Figure, leaves: Sequence[Node], places: dict[int, f
             text=[figures(leaf.mean, 2, sign=True) for leaf in members],
             textposition="top center",
             cliponaxis=False,
+            unselected={"marker": {"opacity": 0.7}, "textfont": {"color": GREY}},
             hovertext=[
                 f"{_wrapped(leaf.rule)}<br>{with_interval(leaf.mean, leaf.lower, leaf.upper)}"
                 for leaf in members

@@ -6,14 +6,13 @@ from dme_core.api import Fit
 from dme_core.errors import InputError
 from dme_core.figures.checks import loo_figure, residual_figures
 from dme_core.figures.numbers import count
-from dme_core.summaries.checks import compare_loo, residual_checks
 from dme_core.ui.markdown import plain
 from dme_core.ui.widgets import kept, panel
 
 
 def residuals(fit: Fit) -> None:
     st.subheader("Do the residuals behave?", anchor=False)
-    checks = kept(fit, "residuals", None, lambda: residual_checks(fit), "Checking the residuals…")
+    checks = kept(fit, "residuals", None, fit.residual_checks, "Checking the residuals…")
     lines = [
         (":orange[:material/warning:] **Flagged.**" if finding.flagged else ":material/check:")
         + f" **{plain(finding.name)}.** {plain(finding.sentence)}"
@@ -32,7 +31,7 @@ def residuals(fit: Fit) -> None:
 def left_out_rows(fit: Fit) -> None:
     st.subheader("Does the flexible fit predict new rows better?", anchor=False)
     try:
-        loo = kept(fit, "loo", None, lambda: compare_loo(fit), "Leaving out each row in turn…")
+        loo = kept(fit, "loo", None, fit.loo, "Leaving out each row in turn…")
     except InputError as reason:
         st.caption(plain(reason))
         return

@@ -8,10 +8,8 @@ from dme_core.summaries.effects import (
     Effect,
     PairEffect,
     local_columns,
-    local_effects,
     plottable_terms,
     term_effect,
-    variable_use,
 )
 from dme_core.summaries.projection import Projection
 from dme_core.ui.widgets import choice, kept, panel
@@ -51,7 +49,7 @@ def accumulated(fit: Fit, _: Projection) -> None:
     name = choice(
         st.selectbox, "Column to move", "moved column", names[0], options=names, width=420
     )
-    effect = kept(fit, "local", name, lambda: local_effects(fit, name), "Moving the rows…")
+    effect = kept(fit, "local", name, lambda: fit.local_effects(name), "Moving the rows…")
     panel(
         f"How does the flexible fit change along {name}?",
         effect_figure(effect),
@@ -62,7 +60,7 @@ def accumulated(fit: Fit, _: Projection) -> None:
 
 
 def variables(fit: Fit, _: Projection) -> None:
-    use = kept(fit, "variables", None, lambda: variable_use(fit), "Exchanging each variable…")
+    use = kept(fit, "variables", None, fit.variable_use, "Exchanging each variable…")
     first = f" These are the first {MOST_BARS} of {len(use):,}." * (len(use) > MOST_BARS)
     panel(
         "Which variables does the expansion use?",

@@ -18,8 +18,7 @@ def ladder(fit: Fit) -> None:
     panel(
         "How much does each step gain?",
         ladder_figure(fit.ladder(SummaryDraft.of(fit).terms, tolerance()), tolerance()),
-        "Each rung keeps the terms above it. To be adequate, a summary needs nearly all of its "
-        "draws in the shaded part.",
+        "Each rung keeps the terms above it. Adequate needs nearly all draws in the shade.",
         "ladder",
     )
 
@@ -64,7 +63,7 @@ def suggestions(fit: Fit) -> None:
                 args=(row.term,),
             )
             st.markdown(plain(row.description), width="stretch")
-            st.markdown(f"**+{100 * row.gain:.2g}** to {percent(row.r2)}", width="content")
+            st.markdown(f"**+{100 * row.gain:.2f}** → {percent(row.r2)}", width="content")
     st.caption(
         "No curve, interaction or subgroup adds anything to this summary."
         if found.empty

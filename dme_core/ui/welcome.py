@@ -17,12 +17,12 @@ _STEPS = (
     ),
     (
         "2 · Diagnose",
-        "See what share of that **flexible fit** your regression captures, and whether the "
-        "coefficient that you care about moves.",
+        "Get a verdict on whether your regression captures enough of that **flexible fit**, and "
+        "see whether the coefficient that you care about moves.",
     ),
     (
         "3 · Refine",
-        "Find the subgroups where your regression is off, and try curves and interactions "
+        "Find the subgroups where your regression is off, and add suggested terms "
         "until they are gone. Nothing is refitted.",
     ),
 )

@@ -20,18 +20,36 @@ def upload(visitor, table, name="mine.csv"):
     visitor.sees(f"{len(table)} rows and 3 columns")
 
 
-def test_one_click_runs_the_example_through_to_the_planted_subgroup(visitor):
+def test_the_example_is_judged_mended_and_shows_its_planted_subgroup(visitor):
     visitor.open()
     visitor.click("Run the example")
     visitor.sees("Looking for what your model of health misses")
     visitor.refresh()
     visitor.sees(RESULT)
-    visitor.sees_figures(4)
+    expect(visitor.headline).to_contain_text("Inadequate")
     visitor.pick("Coefficient to show", "age")
     visitor.sees("Does the coefficient of age move?")
+    visitor.type("Tolerance, in %", "50")
+    expect(visitor.headline).to_contain_text("Adequate")
+
     visitor.go_to("Refine")
+    expect(visitor.field("Tolerance, in %")).to_have_value("50")
+    formula = visitor.field("Summary formula")
+    anchor = formula.input_value()
+    visitor.page.get_by_role("button", name="Add").first.click()
+    visitor.sees("This summary captures")
+    visitor.click("Undo")
+    expect(formula).to_have_value(anchor)
+    visitor.type("Tolerance, in %", "90")
+    expect(visitor.headline).to_contain_text("Inadequate")
+    visitor.click("Mend for me")
+    expect(visitor.headline).to_contain_text(re.compile("Adequate.*This summary captures"))
+
+    visitor.settle()
+    visitor.click("Edit")
+    visitor.click("Try the sample's summary")
     visitor.sees(re.compile("furthest off where (?=.*South)(?=.*education_years ≤ 11)"))
-    visitor.sees_figures(3)
+    visitor.sees_figures(2)
 
 
 def test_an_upload_is_watched_cancelled_fitted_and_outdated(visitor):
@@ -73,11 +91,19 @@ def test_an_upload_is_watched_cancelled_fitted_and_outdated(visitor):
     visitor.sees(f"{RESULT} {dme.fit('y ~ x + z', table, draws=50, seed=1).project().r2:.1%}")
 
     visitor.open(f"refine?{visitor.page.url.partition('?')[2]}")
+    visitor.click("Edit")
     visitor.pick("Let these bend", "x")
     expect(visitor.field("Summary formula")).to_have_value("s(x) + z")
     visitor.sees("This summary captures")
+    visitor.page.get_by_role("radio", name="Curves").click()
+    visitor.sees("How does x act in the summary?")
+    visitor.refresh()
+    visitor.sees("How does x act in the summary?")
+    visitor.click("Use this formula")
+    visitor.sees("mgcv::gam")
+    visitor.click("Make it my model")
+    expect(visitor.field("Formula")).to_have_value("y ~ s(x) + z")
 
-    visitor.go_to("Fit")
     visitor.type("Formula", "y ~ x")
     visitor.sees("The model has changed")
     visitor.go_to("Diagnose")
@@ -105,7 +131,7 @@ def test_names_stay_plain_text(visitor):
     visitor.click("Fit the model")
     visitor.sees(RESULT)
     visitor.go_to("Diagnose")
-    visitor.sees_figures(4)
+    visitor.sees("hold in richer models")
     expect(visitor.headline).to_contain_text(f"finds in {outcome}.")
     expect(visitor.page.locator(".xtitle").nth(2)).to_have_text(f"{outcome}: flexible fit")
     for name in (second, first):
@@ -136,7 +162,7 @@ def test_a_yes_or_no_outcome_gets_odds_ratios_for_the_chosen_event(visitor):
     visitor.sees(f"{RESULT} {fit.project().r2:.1%}")
 
     visitor.go_to("Diagnose")
-    visitor.sees_figures(6)
+    visitor.sees_figures(9)
     visitor.sees("Odds ratio (log scale)")
     visitor.sees("P(y = ill): flexible fit")
     visitor.pick("Projection", "Information-weighted")

@@ -49,6 +49,34 @@ def test_json_is_strict_and_holds_the_numbers_of_the_api(file, capsys):
     assert [leaf["rule"] for leaf in leaves] == fit.project().residual_tree().leaves.rule.tolist()
 
 
+def test_the_verdict_comes_first_and_the_advice_is_the_apis(file, capsys):
+    command = ["diagnose", file, "y ~ x + g", "--tolerance", "0.9", "--coefficient", "x", "--mend"]
+    command += ["--force", "g", *QUICK]
+    assert main([*command, "--json"]) == 0
+    record = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    fit = dme.fit("y ~ x + g", dme.read_table(file), chains=2, warmup=50, draws=50, seed=1)
+    assert record["verdict"]["reason"] == fit.verdict(0.9).reason
+    assert record["coefficient"]["summaries"] == fit.track("x").to_dict("records")
+    assert record["suggestions"] == fit.suggest(count=5).to_dict("records")
+    assert record["loo"]["difference"] == fit.loo().difference
+    assert record["mended"]["added"] == list(fit.mend(0.9).added)
+    assert record["selection"]["terms"] == fit.select(force="g").terms
+    assert main(command) == 0
+    out = capsys.readouterr().out
+    assert out.startswith(f"Verdict: {fit.verdict(0.9).label.upper()}.")
+    assert f"In R: {record['mended']['r_formula']}" in out
+
+
+def test_what_does_not_apply_is_left_out_with_its_reason(file, capsys):
+    command = ["diagnose", file, "y ~ x", "--expansion", "none", "--mend", "--select", *QUICK]
+    assert main([*command, "--json"]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert set(record["left_out"]) == {"suggestions", "loo", "mended"}
+    assert (record["loo"], record["selection"]["terms"]) == (None, ["x"])
+    assert main(command) == 0
+    assert "Leave-one-out: left out. This fit has no expansion" in capsys.readouterr().out
+
+
 def test_text_says_what_happened(file, capsys):
     assert main(["diagnose", file, "y ~ x + twice", "--max-leaves", "3", *QUICK]) == 0
     out, err = capsys.readouterr()
@@ -105,6 +133,10 @@ def test_progress_goes_to_a_terminal_only(file, capsys, monkeypatch):
         (["ill ~ x"], "Add --family logistic"),
         (["y ~ x", "--method", "best"], "kl or information"),
         (["y ~ x", "--summary", "s(nothing)"], "no column 'nothing'"),
+        (["y ~ x", "--tolerance", "95"], "between 0 and 1"),
+        (["y ~ x", "--coefficient", "w"], "no coefficient 'w'"),
+        (["y ~ x", "--search", "best"], "adaptive_lasso"),
+        (["y ~ x", "--force", "nothing"], "no column 'nothing'"),
         (["y ~ x", "--seed", "one"], "--seed"),
         (["y ~ x", "--expansion", "forest"], "soft_trees"),
         (["y ~ x", "--max-leaves", "0"], "max_leaves"),
