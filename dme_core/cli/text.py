@@ -38,7 +38,7 @@ def _verdict_lines(record: Record, unit: str) -> Iterator[str]:
     yield from _wrapped(
         f"Summary R² {verdict['r2']:.3f}; {percent(verdict['probability'])} of draws meet the "
         f"tolerance of {verdict['tolerance']:g}. Typical misfit{unit}: {verdict['misfit']:.3g}; "
-        f"this table could reveal one as small as {verdict['detectable_misfit']:.2g}. {SCOPE}"
+        f"the smallest that this table could reveal: {verdict['detectable_misfit']:.2g}. {SCOPE}"
     )
     yield "Not checked:"
     for item in verdict["not_checked"]:

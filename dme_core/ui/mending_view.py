@@ -43,7 +43,9 @@ def mend_for_me(fit: Fit) -> None:
                 mended = fit.mend(tolerance(), draft.terms)
                 if mended.added:
                     draft.write(mended.terms)
-                reasons[draft.text, tolerance()] = mended.reason
+                reasons[draft.text, tolerance()] = (
+                    "Nothing was added. " * (not mended.added) + mended.reason
+                )
             st.rerun()
         if reason := reasons.get((draft.text, tolerance())):
             st.info(plain(reason))

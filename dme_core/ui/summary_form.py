@@ -60,7 +60,7 @@ def _hand_over(fit: Fit, summary: Projection) -> None:
         st.code(summary.r_formula, language="r", wrap_lines=True)
         st.caption(
             "Terms that were chosen from this table look a little stronger when fitted to it "
-            "again. Say that you chose them so."
+            "again. Report how you chose them."
         )
         if st.button("Make it my model", disabled=summary.design is fit.data.design):
             current_workspace().choices["formula"] = summary.formula

@@ -64,8 +64,8 @@ def evidence(fit: Posterior, verdict: Verdict) -> str:
         typical = "predicted probability"
     return (
         f"{percent(verdict.probability)} of draws meet the tolerance. A typical {typical} is "
-        f"{figures(verdict.misfit, 2)} off the flexible fit's; this table could reveal a misfit "
-        f"as small as {figures(verdict.detectable_misfit, 2)}."
+        f"{figures(verdict.misfit, 2)} off the flexible fit's; the smallest misfit that this "
+        f"table could reveal is about {figures(verdict.detectable_misfit, 2)}."
     )
 
 
