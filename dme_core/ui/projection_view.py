@@ -57,9 +57,12 @@ def r2_panel(projection: Projection, subject: str) -> None:
 
 def predictions_panel(projection: Projection, subject: str) -> None:
     outcome = predicted_by(projection.posterior)
+    weights = projection.posterior.response.sampling_weights
     panel(
         "Do the predictions agree?",
-        predictions.projected_against_full(projection.full, projection.projected, outcome),
+        predictions.projected_against_full(
+            projection.full, projection.projected, outcome, weights=weights
+        ),
         f"The projection is the closest that {subject} can come to the flexible fit. Points off "
         "the line are rows where it falls short.",
         "predictions",

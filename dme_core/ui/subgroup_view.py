@@ -60,6 +60,8 @@ def section(fit: Fit, summary: Projection) -> None:
         "Rows": leaves["rows"].map("{:,}".format),
         f"Misfit{scale} (95% interval)": misfits,
     }
+    if fit.response.sampled:
+        shown["Share of the population"] = [f"{tree.nodes[id].share:.1%}" for id in leaves.index]
     text_table(pd.DataFrame(shown))
 
 

@@ -34,8 +34,10 @@ def bound(
     # widget's value, which would pass for a change by the user.
     if key is None or key not in state or _unordered(state[key]) != _unordered(shown):
         key = state[f"key of {name}"] = f"{name}-{secrets.token_hex(4)}"
-        if clearable:  # a widget that the user may clear has to have no default
-            state[key] = shown
+    # A widget that the user may clear has to have no default. Its value is sent on every run,
+    # because a browser that was not showing it, as in a folded section, misses a single sending.
+    if clearable:
+        state[key] = shown
     if widget is st.selectbox:
         empty = clearable or shown is None
         options["index"] = None if empty else list(options["options"]).index(shown)

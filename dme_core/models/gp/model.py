@@ -100,7 +100,7 @@ class GpModel:
     @property
     def notes(self) -> tuple[str, ...]:
         if self.is_exact:
-            return ("The Gaussian process is exact.",)
+            return ("The Gaussian process is computed in its exact form, on every row.",)
         shortfall = self.shortfall
         form = (
             f"The Gaussian process is in low-rank form, on {len(self.landmarks):,} landmark rows. "
@@ -111,7 +111,7 @@ class GpModel:
         doubt = f"the summary R² may be too high by {shortfall.r2:.2f}"
         if shortfall.probability > PROBABILITY_TOLERANCE:
             doubt += f", and P(r ≠ 0) off by {shortfall.probability:.2f}"
-        return form, f"That rank is too low for this table: {doubt}. Raise `rank`, or use trees."
+        return form, f"That rank is too low for this table: {doubt}. Raise the rank, or use trees."
 
 
 def _expansion_variance(grid: Grid, shares: Floats) -> float:

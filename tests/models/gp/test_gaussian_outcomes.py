@@ -130,7 +130,7 @@ def test_a_low_rank_agrees_with_the_exact_form_or_says_that_it_may_not():
     exact, low = (
         dme.fit("y ~ .", table, expansion="spike_gp", rank=rank, seed=1) for rank in (None, 150)
     )
-    assert exact.notes == ("The Gaussian process is exact.",)
+    assert exact.notes == ("The Gaussian process is computed in its exact form, on every row.",)
     assert len(low.notes) == 1
     assert "150 landmark rows" in low.notes[0]
     assert 0.05 < exact.expansion_probability < 0.98
