@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dme_core.api import Fit as Fit
     from dme_core.api import fit as fit
+    from dme_core.editing import hints as hints
+    from dme_core.editing import replay as replay
     from dme_core.errors import Cancelled as Cancelled
     from dme_core.errors import InputError as InputError
     from dme_core.interop.estimators import DMEClassifier as DMEClassifier
@@ -22,7 +24,9 @@ _HOMES = {
     "InputError": "errors",
     "fit": "api",
     "from_draws": "interop.imported",
+    "hints": "editing",
     "read_table": "tables",
+    "replay": "editing",
 }
 __all__ = list(_HOMES)
 

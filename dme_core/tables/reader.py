@@ -38,6 +38,7 @@ class Reading:
     decisions: tuple[str, ...] = ()
     labels: dict[str, str] = field(default_factory=dict)  # column -> variable label
     sheets: tuple[str, ...] = ()
+    overrulable: tuple[str, ...] = ()  # the options of layout and dialect that this format has
 
 
 def read_table(source: Source, **options: Any) -> pd.DataFrame:
@@ -64,7 +65,7 @@ def read(source: Source, name: str | None = None, options: ReadOptions = _DEFAUL
         raise InputError(f"{called} has no rows of data.")
     if unknown := [column for column in options.types if column not in table]:
         raise InputError(f"A type is given for {listing(unknown)}, but there is no such column.")
-    return Reading(table, record.decisions, record.labels, record.sheets)
+    return Reading(table, record.decisions, record.labels, record.sheets, record.overrulable)
 
 
 def _content(source: Source) -> bytes:
@@ -136,4 +137,6 @@ def _parse(data: bytes, record: Record) -> pd.DataFrame:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             limits.check_bytes(sum(part.file_size for part in archive.infolist()))
     source = workbook if data.startswith((_ZIP, _OLD_EXCEL)) else delimited
+    own = ("sheet",) if source is workbook else ("separator", "encoding")
+    record.overrulable = (*own, "header_row", "decimal", "day_first")
     return layout.table_in(source.grid_of(data, record), record)

@@ -27,6 +27,7 @@ class Record:
     options: ReadOptions
     labels: dict[str, str] = field(default_factory=dict)
     sheets: tuple[str, ...] = ()
+    overrulable: tuple[str, ...] = ()
     _notes: dict[str, list[str]] = field(default_factory=dict)
 
     def note(self, decision: str, *columns: str) -> None:

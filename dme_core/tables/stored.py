@@ -14,6 +14,7 @@ from dme_core.errors import InputError
 from dme_core.tables import limits, numerals
 from dme_core.tables.columns import MANY, typed_columns, without_numeric_codes
 from dme_core.tables.grid import PADDING, Grid
+from dme_core.tables.options import ReadOptions
 from dme_core.tables.record import Record, listing
 
 ValueLabels = dict[str, dict[Any, str]]  # column -> code -> label
@@ -125,6 +126,11 @@ def _rds(data: bytes, record: Record) -> tuple[pd.DataFrame, ValueLabels]:
                 whole = frame[name].to_numpy(float).view(np.int64)
                 frame[name] = np.where(whole == np.iinfo(np.int64).min, np.nan, whole)
     return frame, value_labels
+
+
+def retyped(name: str, values: pd.Series, options: ReadOptions) -> pd.Series:
+    """A column in the type that `options` asks for, parsed as a file's would be."""
+    return _column(name, values.reset_index(drop=True), {}, Record(options))
 
 
 def _column(name: str, values: pd.Series, labels: dict[Any, str], record: Record) -> Any:

@@ -222,9 +222,13 @@ def _subset(values: Values, keep: Array) -> Values:
     return Factor(np.append(np.cumsum(used) - 1, -1)[codes], levels)
 
 
+def is_identifier(values: int, rows: int) -> bool:
+    return rows >= _IDENTIFIER_MIN_ROWS and values >= _IDENTIFIER_SHARE * rows
+
+
 def check_levels(factor: Factor, name: str) -> None:
     count, rows = len(factor.levels), int((factor.codes >= 0).sum())
-    if rows >= _IDENTIFIER_MIN_ROWS and count >= _IDENTIFIER_SHARE * rows:
+    if is_identifier(count, rows):
         raise InputError(
             f"Column '{name}' has {count:,} different values in {rows:,} rows, so it looks like "
             "an identifier. Leave it out or, if it is meant to be numeric, correct its type."

@@ -1,16 +1,20 @@
 """From the user's choices to a fit. A result counts only while the choices still lead to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 
+import pandas as pd
+
 from dme_core import api
+from dme_core.editing import CompleteRows, Edited, Step
+from dme_core.editing.replaying import Stage
 from dme_core.errors import InputError
 from dme_core.models.inputs import checked_inputs
 from dme_core.models.progress import Progress, Watcher
 from dme_core.models.settings import Settings
 from dme_core.samples import Sample
 from dme_core.tables import Reading
-from dme_core.ui import wording
+from dme_core.ui import edits, wording
 from dme_core.ui.jobs import Job
 from dme_core.ui.kernels import wait_for_kernels
 from dme_core.ui.model_choices import ModelChoices
@@ -30,6 +34,18 @@ class Request:
     dataset: Dataset
     formula: str  # spelled out, so that retyping the same model changes nothing
     settings: Settings
+    steps: tuple[Step, ...]
+    same_rows: CompleteRows | None  # keeps out the rows that earlier fits lost
+    edited: Edited = field(compare=False)  # follows from the dataset and the steps
+    columns: tuple[str, ...] = field(compare=False)  # all that the model uses
+
+    def rows(self) -> Edited:
+        return self.edited if self.same_rows is None else self.edited.then(self.same_rows)
+
+    def inputs(self) -> tuple[pd.DataFrame, Settings]:
+        """The filters go in as `subset`, which makes them a survey's domain."""
+        table, subset = self.rows().with_subset()
+        return table, replace(self.settings, subset=subset)
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,7 @@ class Preview:
     account: str  # of its coefficients, rows and event
     outcome: str
     predicted: str  # the outcome, or the probability of its event
+    flow: list[Stage]
 
 
 def load_sample(workspace: Workspace, sample: Sample) -> None:
@@ -52,25 +69,37 @@ def requested(workspace: Workspace) -> Request:
     dataset = workspace.dataset
     if dataset is None or not workspace.choices.get("formula", "").strip():
         raise Unfinished("Choose an outcome and at least one term.")
-    model = ModelChoices(workspace, dataset.reading.table)
+    edited = edits.edited(workspace)
+    model = ModelChoices(workspace, edited.table)
     formula = model.draft.parsed()
     if formula.outcome is None:
         raise Unfinished("Choose an outcome.")
     if not formula.terms and model.values.get("predictors") is None:
         raise Unfinished("Choose at least one term.")
-    return Request(dataset, str(formula), Settings(**model.values))
+    if model.values["weights"] and not model.values["weight_kind"]:
+        raise Unfinished("Say what the weights mean.")
+    settings = Settings(**model.values)
+    own = (*formula.outcome_columns, *formula.columns, *(settings.predictors or ()))
+    own += tuple(settings.columns)
+    same_rows = workspace.memo(
+        "same rows",
+        (edited, own, workspace.fitted_columns),
+        lambda: edits.same_rows(workspace, own),
+    )
+    return Request(dataset, str(formula), settings, workspace.steps, same_rows, edited, own)
 
 
 def preview(workspace: Workspace, request: Request) -> Preview:
     """Raises whatever the fit would refuse."""
 
     def check() -> Preview:
-        table, settings = request.dataset.reading.table, request.settings
+        table, settings = request.inputs()
         data, response = checked_inputs(request.formula, table, settings)
         return Preview(
             wording.account(data, response),
             wording.outcome_of(data.formula),
             wording.predicted(data, response, settings),
+            request.rows().flow(data),
         )
 
     return workspace.memo("preview", request, check)
@@ -79,6 +108,7 @@ def preview(workspace: Workspace, request: Request) -> Preview:
 def start_fit(workspace: Workspace) -> None:
     request = requested(workspace)
     workspace.start(FIT, partial(_fit, request), request)
+    workspace.fitted_columns = tuple(dict.fromkeys(workspace.fitted_columns + request.columns))
 
 
 def current_job(workspace: Workspace) -> Job | None:
@@ -92,7 +122,7 @@ def current_job(workspace: Workspace) -> Job | None:
 def _fit(request: Request, watch: Watcher) -> api.Fit:
     wait_for_kernels(watch)
     watch(Progress("Starting", 0.0))
-    table = request.dataset.reading.table
-    fit = api.fit(request.formula, table, progress=watch, **vars(request.settings))
+    table, settings = request.inputs()
+    fit = api.fit(request.formula, table, progress=watch, **vars(settings))
     fit.project()  # kept by the fit, so that Diagnose opens at once
     return fit

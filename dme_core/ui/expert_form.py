@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from dme_core.models.settings import CHOICES, COUNT_LIMITS
-from dme_core.ui.model_choices import DEFAULTS, ModelChoices
+from dme_core.ui.model_choices import COLUMN_SETTINGS, DEFAULTS, DESIGN_LABELS, ModelChoices
 from dme_core.ui.widgets import bound, choice
 
 # Each row of the form, by setting: its label and its gloss.
@@ -29,7 +29,6 @@ _ROWS = (
     },
     {
         "offset": ("Offset", "A column that is added to the predictor with a coefficient of 1."),
-        "weights": ("Weights", "Each row's precision, or how often it counts. Not survey weights."),
         "alpha": ("Likelihood power, α", "Below 1, the data count for less and intervals widen."),
         "coefficient_sd": ("Prior SD of coefficients", "A normal prior, per SD of each term."),
     },
@@ -51,7 +50,7 @@ def expert_settings(model: ModelChoices) -> None:
                 "Columns that the expansion sees",
                 "predictors",
                 [],
-                options=list(model.table),
+                options=list(dict.fromkeys([*model.table, *(model.values["predictors"] or ())])),
                 placeholder="Those of the formula",
             )
         for row in _ROWS:
@@ -85,8 +84,9 @@ def _widget(model: ModelChoices, name: str) -> tuple[Any, dict[str, Any]]:
     default = getattr(DEFAULTS, name)
     if name in CHOICES:
         return st.selectbox, {"options": list(CHOICES[name])}
-    if name in ("offset", "weights", "trials"):
-        columns = dict.fromkeys([*_numeric_columns(model), *filter(None, [model.values[name]])])
+    if name in COLUMN_SETTINGS:
+        suited = model.table if name in DESIGN_LABELS else _numeric_columns(model)
+        columns = dict.fromkeys([*suited, *filter(None, [model.values[name]])])
         return st.selectbox, {"options": list(columns), "placeholder": "None", "clearable": True}
     if isinstance(default, bool):
         return st.checkbox, {}

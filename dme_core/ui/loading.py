@@ -9,11 +9,10 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dme_core.errors import InputError
 from dme_core.samples import SAMPLES
-from dme_core.tables import Ambiguous, ReadOptions, read
+from dme_core.tables import Ambiguous, Reading, read
 from dme_core.ui import analysis
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace
-from dme_core.ui.widgets import bound
 from dme_core.ui.workspace import Dataset, Upload, Workspace
 
 
@@ -25,10 +24,19 @@ def load_upload(workspace: Workspace, upload: Upload) -> None:
         # Without its traceback, which would keep the reader's working copies alive.
         workspace.unread = (upload, error.with_traceback(None))
         return
-    previous = workspace.dataset
-    same_columns = previous and list(previous.reading.table) == list(reading.table)
-    choices = dict(workspace.choices) if same_columns else {}
-    workspace.load(Dataset(upload.name, reading, upload=upload), choices)
+    dataset = Dataset(upload.name, reading, upload=upload)
+    if workspace.dataset is not None and _continues(workspace.dataset, upload, reading):
+        workspace.load(dataset, dict(workspace.choices), workspace.steps)
+    else:
+        workspace.load(dataset, {})
+
+
+def _continues(previous: Dataset, upload: Upload, reading: Reading) -> bool:
+    """Whether this is a corrected file, or the same table read in another way."""
+    before = previous.upload
+    reread = before and before.content is upload.content
+    same_sheet = before and before.options.sheet == upload.options.sheet
+    return bool(reread and same_sheet) or list(previous.reading.table) == list(reading.table)
 
 
 def sources() -> None:
@@ -97,25 +105,3 @@ def reading_problem() -> None:
         for label, options in error.choices.items():
             answer = (workspace, replace(upload, options=options))
             st.button(plain(label), type="primary", on_click=load_upload, args=answer)
-
-
-def sheet_picker(dataset: Dataset) -> None:
-    upload, sheets = dataset.upload, dataset.reading.sheets
-    if upload is None or len(sheets) < 2:
-        return
-
-    def reread(sheet: str) -> None:
-        options = ReadOptions(member=upload.options.member, sheet=sheet)
-        load_upload(current_workspace(), replace(upload, options=options))
-
-    shown = upload.options.sheet
-    bound(
-        st.selectbox,
-        "Sheet",
-        "sheet",
-        shown,
-        reread,
-        options=sheets,
-        placeholder="Read another sheet",
-        width=320,
-    )

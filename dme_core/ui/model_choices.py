@@ -5,11 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from dme_core.arrays import Array
 from dme_core.errors import InputError
 from dme_core.models.binary import class_name, classes_of
 from dme_core.models.families import proposed_family
-from dme_core.models.settings import Settings, expansions_for
+from dme_core.models.settings import Settings, expansions_for, weight_kinds_for
 from dme_core.terms import prepare
+from dme_core.ui import edits
 from dme_core.ui.formula_edits import Draft
 from dme_core.ui.workspace import Workspace
 
@@ -17,6 +19,8 @@ from dme_core.ui.workspace import Workspace
 DEFAULTS = Settings(seed=1)
 # Kept for each outcome, so that another outcome starts from its own proposal.
 _BY_OUTCOME = ("family", "event", "trials")
+DESIGN_LABELS = ("strata", "clusters")
+COLUMN_SETTINGS = ("weights", "offset", "trials", *DESIGN_LABELS)
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,9 @@ class ModelChoices:
         self._choices, self.table = workspace.choices, table
         formula = Draft(workspace.choices, "formula", table).formula
         self._label, self.outcome_columns = formula.outcome, formula.outcome_columns
-        self.outcome = workspace.memo("outcome", self._label, lambda: _outcome(self._label, table))
+        self.outcome = workspace.memo(
+            "outcome", (self._label, workspace.steps), lambda: _outcome(self._label, table, edits.edited(workspace).kept)
+        )
         self.values = self._in_force()
 
     def store(self, name: str, value: Any) -> None:
@@ -43,11 +49,19 @@ class ModelChoices:
 
     @property
     def draft(self) -> Draft:
-        """The formula. As in `dme.fit`, its dot leaves out weights, offset and trials."""
-        named = (self.values.get(name) for name in ("weights", "offset", "trials"))
+        """The formula. As in `dme.fit`, its dot leaves out the columns that settings name."""
+        named = (self.values.get(name) for name in COLUMN_SETTINGS)
         return Draft(self._choices, "formula", self.table, tuple(filter(None, named)))
 
+    @property
+    def unused_design(self) -> list[str]:
+        """The strata and clusters that were chosen, if this family takes none."""
+        chosen = (self._choices.get(name) for name in DESIGN_LABELS if name not in self.values)
+        return list(filter(None, chosen))
+
     def _key(self, name: str) -> str:
+        if name == "weight_kind":  # asked anew for each column
+            return f"{name} of {self._choices.get('weights')}"
         return f"{name} of {self._label}" if name in _BY_OUTCOME else name
 
     def _in_force(self) -> dict[str, Any]:
@@ -61,6 +75,8 @@ class ModelChoices:
         values["predictors"] = tuple(values["predictors"] or ()) or None
         if values["event"] not in self.outcome.classes:
             values["event"] = self.outcome.classes[-1] if self.outcome.classes else None
+        if not values["weights"] or values["weight_kind"] not in weight_kinds_for(values["family"]):
+            values["weight_kind"] = None
         kind = Settings(family=values["family"], expansion=values["expansion"])
         idle = {
             "predictors": kind.expansion == "none",
@@ -72,11 +88,11 @@ class ModelChoices:
         }
 
 
-def _outcome(label: str | None, table: pd.DataFrame) -> Outcome:
+def _outcome(label: str | None, table: pd.DataFrame, kept: Array) -> Outcome:
     if label is None:
         return Outcome()
     try:
-        values = prepare(f"{label} ~ 1", table).outcome
+        values = prepare(f"{label} ~ 1", table if kept.all() else table[kept]).outcome
     except InputError:  # the check of the whole model says what is wrong
         return Outcome()
     family = proposed_family(values)

@@ -102,13 +102,21 @@ def launcher() -> None:
     elif job is not None and job.state == "cancelled":
         st.info("The fit was cancelled.")
     elif job is None and analysis.FIT in workspace.jobs:
-        st.info("The model has changed since the last fit. Fit it again to see its results.")
-        if (earlier := workspace.jobs[analysis.FIT]).active:
+        earlier = workspace.jobs[analysis.FIT]
+        assert isinstance(earlier.inputs, analysis.Request)
+        if earlier.inputs.steps == workspace.steps:
+            st.info("The model has changed since the last fit. Fit it again to see its results.")
+        else:
+            st.info("The table was edited after the last fit. Fit again, or undo the edit.")
+        if earlier.active:
             st.button("Cancel the fit of the earlier model", on_click=earlier.cancel)
     account = hint = ""
     try:
         request = analysis.requested(workspace)
-        account = analysis.preview(workspace, request).account
+        preview = analysis.preview(workspace, request)
+        account = preview.account
+        if (before := workspace.rows_fitted) not in (None, preview.flow[-1].left):
+            account += f" Your last fit had other rows ({before:,}), so compare them with care."
     except analysis.Unfinished as missing:
         hint = str(missing)
     except InputError as error:
@@ -123,6 +131,7 @@ def launcher() -> None:
         go_to("pages/diagnose.py")
     elif clicked and account:
         analysis.start_fit(workspace)
+        workspace.rows_fitted = preview.flow[-1].left
         st.rerun()
     elif clicked and hint:
         st.warning(plain(hint))

@@ -1,72 +1,109 @@
-"""The Data page's account of how a table was read."""
+"""The Data page's account of the table, as the steps leave it."""
 
 from textwrap import shorten
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
-from pandas.api import types
 
+from dme_core.editing.profiles import Profile
+from dme_core.figures import columns as column_figures
 from dme_core.figures.numbers import count, figures
-from dme_core.ui.markdown import plain
+from dme_core.figures.theme import BLUE
+from dme_core.ui import edits
 from dme_core.ui.session import current_workspace
-from dme_core.ui.widgets import headline, text_table
+from dme_core.ui.widgets import headline, panel
 from dme_core.ui.workspace import Dataset
 
 _PREVIEW_ROWS = 200
 _WIDTH = 60  # characters, of a list of levels
+_BARS = 16
+_VISIBLE_ROWS = 14
 
 
 def opening(dataset: Dataset | None) -> None:
     if dataset is None:
         headline("Start with a table.", "Upload your own, or pick a sample to see how it works.")
         return
-    table, sample = dataset.reading.table, dataset.sample
-    incomplete = current_workspace().memo(
-        "incomplete", dataset, lambda: int(table.isna().any(axis=1).sum())
+    workspace, sample = current_workspace(), dataset.sample
+    now = edits.edited(workspace)
+    incomplete = workspace.memo(
+        "incomplete", now, lambda: int((now.table.isna().any(axis=1) & now.kept).sum())
     )
+    rows = ("" if now.kept.all() else f"{now.kept.sum():,} of ") + count(len(now.table), "row")
     gaps = f"; {count(incomplete, 'row')} with a missing value" if incomplete else ", none missing"
     headline(
-        f"{dataset.name}: {count(len(table), 'row')} and {count(table.shape[1], 'column')}{gaps}.",
+        f"{dataset.name}: {rows} and {count(now.table.shape[1], 'column')}{gaps}.",
         sample.description if sample else "Check below that each column was read as you meant it.",
     )
 
 
-def contents(dataset: Dataset) -> None:
-    reading = dataset.reading
-    notes = (dataset.sample.credit,) if dataset.sample else reading.decisions
-    st.caption("  \n".join(map(plain, notes)))
-    columns, rows = st.tabs(["Columns", "First rows"])
-    overview = current_workspace().memo(
-        "overview", dataset, lambda: describe(reading.table, reading.labels)
+def overview(dataset: Dataset) -> None:
+    workspace = current_workspace()
+    table = workspace.memo(
+        "overview",
+        workspace.steps,
+        lambda: describe(edits.columns(workspace), dataset.reading.labels),
     )
-    with columns:
-        text_table(overview)
-    rows.dataframe(reading.table.head(_PREVIEW_ROWS), hide_index=True, placeholder="")
+    layout: dict[str, Any] = {
+        "Column": st.column_config.Column(pinned=True),
+        "Shape": st.column_config.BarChartColumn(width=90, y_min=0, y_max=1, color=BLUE),
+        "Missing": st.column_config.NumberColumn(format="localized"),
+    }
+    height = 35 * (min(len(table), _VISIBLE_ROWS) + 1) + 3
+    st.dataframe(table, hide_index=True, height=height, column_config=layout)
 
 
-def describe(table: pd.DataFrame, labels: dict[str, str]) -> pd.DataFrame:
-    overview = pd.DataFrame(
-        [(name, *_kind_and_values(column)) for name, column in table.items()],
-        columns=["Column", "Read as", "Values"],
+def missing_values() -> None:
+    columns = edits.columns(current_workspace()).values()
+    gappy = sum(column.missing > 0 for column in columns)
+    if not gappy:
+        st.markdown("No value is missing.")
+        return
+    reading = "A model leaves out each row that lacks one of its values."
+    if gappy > column_figures.MOST_GAPS:
+        reading += f" Shown: the {column_figures.MOST_GAPS} columns that lack most."
+    title = f"Values are missing in {gappy:,} of {count(len(columns), 'column')}"
+    panel(title, column_figures.missingness(columns), reading, "missingness")
+
+
+def first_rows() -> None:
+    now = edits.edited(current_workspace())
+    first = now.table.iloc[np.flatnonzero(now.kept)[:_PREVIEW_ROWS]]
+    # The browser would be sent every level, used in these rows or not.
+    factors = dict.fromkeys(first.select_dtypes("category"), "str")
+    st.dataframe(first.astype(factors), hide_index=True, placeholder="")
+
+
+def describe(columns: dict[str, Profile], labels: dict[str, str]) -> pd.DataFrame:
+    table = pd.DataFrame(
+        [
+            (name, each.type.capitalize(), _shape(each), each.missing, _values(each))
+            for name, each in columns.items()
+        ],
+        columns=["Column", "Type", "Shape", "Missing", "Values"],
     )
-    overview.insert(2, "Missing", [f"{cells:,}" for cells in table.isna().sum()])
-    if labels:
-        overview.insert(1, "Label", [labels.get(name, "") for name in table])
-    return overview
+    if any(labels.get(name) for name in columns):
+        table.insert(1, "Label", [labels.get(name, "") for name in columns])
+    return table
 
 
-def _kind_and_values(column: pd.Series) -> tuple[str, str]:
-    values = column.dropna()
+def _shape(column: Profile) -> list[float]:
+    is_factor = column.type == "category"
+    heights = column.counts.to_numpy()[:_BARS] if is_factor else column.histogram(_BARS)[1]
+    return (heights / heights.max(initial=1)).tolist()
+
+
+def _values(column: Profile) -> str:
+    values = column.counts.index
     if values.empty:
-        return "Empty", ""
-    if types.is_datetime64_any_dtype(values):
-        return "Date", f"{values.min().date()} to {values.max().date()}"
-    if types.is_numeric_dtype(values) and not types.is_bool_dtype(values):
-        style = "d" if types.is_integer_dtype(values) else ".7g"
-        return (
-            "Number",
-            f"{values.min():{style}} to {values.max():{style}}, mean {figures(values.mean())}",
-        )
-    levels = values.value_counts().index
-    named = shorten(", ".join(map(str, levels[:_WIDTH])), _WIDTH, placeholder=" …")
-    return "Category", f"{count(len(levels), 'level')}: {named}"
+        return ""
+    if column.type == "date":
+        return f"{values[0].date()} to {values[-1].date()}"
+    if column.type == "number":
+        style = "d" if values.dtype.kind in "iu" else ".7g"
+        mean = np.average(column.numbers, weights=column.counts)
+        return f"{values[0]:{style}} to {values[-1]:{style}}, mean {figures(mean)}"
+    named = shorten(", ".join(values[:_WIDTH]), _WIDTH, placeholder=" …")
+    return f"{count(len(values), 'level')}: {named}"

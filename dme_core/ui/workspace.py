@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from dme_core.editing import Hint, Step
 from dme_core.errors import InputError
 from dme_core.samples import Sample
 from dme_core.tables import Reading, ReadOptions
@@ -39,13 +40,19 @@ class Workspace:
     dataset: Dataset | None = None
     unread: tuple[Upload, InputError] | None = None  # the last upload, if it could not be read
     choices: dict[str, Any] = field(default_factory=dict)  # by widget name
+    steps: tuple[Step, ...] = ()
+    fitted_columns: tuple[str, ...] = ()  # later models keep to the rows complete in these
+    rows_fitted: int | None = None  # by the last fit
+    dismissed: set[Hint] = field(default_factory=set)
     jobs: dict[str, Job] = field(default_factory=dict)  # the latest of each kind
     _memos: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)
 
-    def load(self, dataset: Dataset, choices: dict[str, Any]) -> None:
+    def load(self, dataset: Dataset, choices: dict[str, Any], steps: tuple[Step, ...] = ()) -> None:
         """Begin again with another table."""
         self.cancel_jobs()
         self.dataset, self.unread, self.choices = dataset, None, choices
+        self.steps, self.fitted_columns, self.dismissed = steps, (), set()
+        self.rows_fitted = None
         self.jobs, self._memos = {}, {}
 
     def start(self, kind: str, work: Work, inputs: Hashable) -> None:

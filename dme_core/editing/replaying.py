@@ -1,0 +1,95 @@
+"""Steps applied in order, with an account of every row."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Array
+from dme_core.editing.files import read_steps
+from dme_core.editing.steps import ColumnStep, Step
+from dme_core.errors import InputError
+from dme_core.terms import ModelData, quote
+from dme_core.terms.rows import column_names
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What one step did."""
+
+    step: Step
+    rows_lost: int = 0
+    cells_blanked: int = 0  # values that became missing
+    problem: str | None = None  # why it was skipped
+
+
+class Stage(NamedTuple):
+    label: str
+    lost: int
+    left: int
+
+
+@dataclass(frozen=True, eq=False)
+class Edited:
+    """Filters cut nothing from `table`: a survey's variance needs the rows outside them too.
+
+    Fit it as `dme.fit(formula, edited.table, subset=edited.kept)`.
+    """
+
+    table: pd.DataFrame
+    kept: Array
+    effects: tuple[Effect, ...] = ()
+
+    def then(self, step: Step) -> "Edited":
+        table, kept = step.apply(self.table, self.kept)
+        blanked = 0
+        if isinstance(step, ColumnStep):
+            blanked = int(self.table[step.column].count() - table[step.column].count())
+        effect = Effect(step, int(self.kept.sum() - kept.sum()), blanked)
+        return Edited(table, kept, (*self.effects, effect))
+
+    def with_subset(self) -> tuple[pd.DataFrame, str | None]:
+        """For `Settings`, which takes no mask: the table with `kept` in it, and the condition."""
+        if self.kept.all():
+            return self.table, None
+        name = "(subset)"
+        while name in self.table:
+            name = f"({name})"
+        return self.table.assign(**{name: self.kept}), quote(name)
+
+    def flow(self, data: ModelData | None = None) -> list[Stage]:
+        """The rows from the file through each filter and, given a model's `data`, to its fit."""
+        losses = [(str(each.step), each.rows_lost) for each in self.effects if each.rows_lost]
+        if data is not None:
+            incomplete = data.rows_read - data.rows_used - sum(data.left_out.values())
+            weightless = int(self.kept.sum()) - data.rows_used - incomplete
+            losses.append(("With a weight above zero", weightless))
+            losses.append((f"With a value in {', '.join(data.dropped)}", incomplete))
+        stages = [Stage("In the file", 0, len(self.table))]
+        for label, lost in losses:
+            if lost:
+                stages.append(Stage(label, lost, stages[-1].left - lost))
+        return stages
+
+
+def replay(
+    steps: Iterable[Step] | str | Path, table: pd.DataFrame, *, skip: bool = False
+) -> Edited:
+    """Apply steps, or those in a JSON file, to a table, which is not changed.
+
+    A step that cannot apply raises `InputError`; with `skip`, its effect holds the problem.
+    """
+    names = column_names(table)
+    edited = Edited(table.set_axis(names, axis="columns"), np.ones(len(table), dtype=bool))
+    for number, step in enumerate(read_steps(steps) if isinstance(steps, str | Path) else steps, 1):
+        try:
+            edited = edited.then(step)
+        except InputError as error:
+            if not skip:
+                raise InputError(f"Step {number} ({step}) does not apply. {error}") from None
+            skipped = Effect(step, problem=str(error))
+            edited = Edited(edited.table, edited.kept, (*edited.effects, skipped))
+    return edited
