@@ -5,6 +5,7 @@ import streamlit as st
 from dme_core.ui import (
     binary_view,
     checks_view,
+    classical_view,
     convergence_view,
     density_view,
     diagnosis,
@@ -30,6 +31,7 @@ binary_view.section(anchor)
 verdict_view.not_checked(verdict)
 checks = st.container()
 diagnosis.coefficients(anchor)
+classical_view.section(fit)
 convergence_view.details(fit)
 # The slow sections fill their places last.
 if fit.expansion is not None:

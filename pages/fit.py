@@ -2,7 +2,16 @@
 
 import streamlit as st
 
-from dme_core.ui import analysis, design_form, edits, expert_form, hints_view, model_form, steps_view, watching
+from dme_core.ui import (
+    analysis,
+    design_form,
+    edits,
+    expert_form,
+    hints_view,
+    model_form,
+    steps_view,
+    watching,
+)
 from dme_core.ui.model_choices import ModelChoices
 from dme_core.ui.session import current_workspace
 from dme_core.ui.widgets import require_dataset

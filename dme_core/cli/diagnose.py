@@ -13,6 +13,7 @@ from dme_core import api
 from dme_core.cli.advice import advice_record, check_flags
 from dme_core.cli.flags import FIT, given
 from dme_core.cli.running import progress_line, read_file
+from dme_core.cli.table import check_errors, table_record, with_steps
 from dme_core.cli.text import diagnosis_text
 from dme_core.errors import InputError
 from dme_core.figures import reported
@@ -34,11 +35,13 @@ def run(arguments: argparse.Namespace) -> str:
         MIN_SHARE if arguments.min_share is None else arguments.min_share,
     )
     # A slip in any flag is reported before the wait for the fit, not after it.
-    settings = Settings(**options)
+    Settings(**options)
     check_tree_size(*tree_size)
     tolerance = TOLERANCE if arguments.tolerance is None else arguments.tolerance
     check_tolerance(tolerance)
-    reading = read_file(arguments)
+    reading, options = with_steps(arguments, read_file(arguments), options)
+    settings = Settings(**options)
+    check_errors(arguments, reading.table, settings)
     if arguments.family is None:
         _require_numbers(arguments.formula, reading.table, settings)
     check_flags(arguments, checked_inputs(arguments.formula, reading.table, settings)[0])
@@ -49,7 +52,7 @@ def run(arguments: argparse.Namespace) -> str:
     method = arguments.method or "kl"
     anchor = fit.project(None, method)
     record: dict[str, Any] = {"verdict": asdict(judge(anchor, tolerance))}
-    record |= _fit_record(arguments.file, reading, fit)
+    record |= _fit_record(arguments.file, reading, fit) | table_record(fit, arguments.errors)
     record |= {"method": method, "anchor": _projection_record(anchor, tree_size), "summary": None}
     if arguments.summary is not None:
         summary = fit.project(arguments.summary, method)
@@ -74,17 +77,10 @@ def _require_numbers(formula: str, table: pd.DataFrame, settings: Settings) -> N
 
 
 def _fit_record(file: str, reading: Reading, fit: api.Fit) -> dict[str, Any]:
-    data = fit.data
     chains, draws = fit.shape
     return {
         "file": file,
         "reading": list(reading.decisions),
-        "rows": {
-            "read": data.rows_read,
-            "used": len(data.table),
-            "dropped": data.rows_read - len(data.table),
-            "missing": data.dropped,
-        },
         "settings": asdict(fit.settings),
         "event": fit.response.event,
         "notes": list(fit.notes),

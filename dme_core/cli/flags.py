@@ -54,6 +54,8 @@ DIAGNOSE = {
     "method": Flag("kl|information", "how a binary fit is projected (default: kl)", _method),
     "max_leaves": Flag("N", "the most leaves of the residual tree (default: 8)", int),
     "min_share": Flag("SHARE", "the least share of rows in a leaf (default: 0.02)", float),
+    "steps": Flag("FILE", "replay the edits downloaded from the Data page"),
+    "errors": Flag("KIND", "also print the anchor alone, with classical, sandwich or design SEs"),
     "json": Flag("", "print JSON instead of text"),
 }
 SELECTION = {

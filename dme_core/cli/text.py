@@ -27,6 +27,8 @@ def diagnosis_text(record: Record) -> str:
             sections.append(chain([f"{title}:"], lines(record[key])))
         elif key in record["left_out"]:
             sections.append(_wrapped(f"{title}: left out. {record['left_out'][key]}", ""))
+    if record["classical"]["errors"]:
+        sections.append(_classical_lines(record["classical"]))
     return "\n\n".join("\n".join(map(_printable, section)) for section in sections)
 
 
@@ -152,7 +154,9 @@ def _fit_lines(record: Record) -> Iterator[str]:
     yield from (f"  {decision}" for decision in record["reading"])
     missing = ", ".join(f"{name} in {count:,}" for name, count in rows["missing"].items())
     cause = f" (missing: {missing})" if missing else ""
-    yield f"Rows: {rows['used']:,} used, {rows['dropped']:,} dropped{cause}."
+    aside = "".join(f"{count:,} left out for {why}, " for why, count in rows["left_out"].items())
+    yield f"Rows: {rows['used']:,} used, {aside}{rows['dropped']:,} dropped{cause}."
+    yield from (f"Check: {hint['text']}" for hint in record["hints"])
     yield (
         f"Fit: family {settings['family']}, expansion {settings['expansion']}, seed "
         f"{settings['seed']}; chains: {chains['chains']}, of {chains['draws']:,} draws each."
@@ -230,6 +234,15 @@ def _projection_lines(title: str, record: Record, unit: str) -> Iterator[str]:
             ]
             for leaf in tree["leaves"]
         ],
+    )
+
+
+def _classical_lines(record: Record) -> Iterator[str]:
+    yield f"The anchor alone. {record['meaning']}"
+    rows = record["by_errors"][record["errors"]]
+    yield from _table(
+        ["Term", "Estimate", "SE", "95% interval"],
+        [[row["term"], *_estimate(row, "", "estimate", "se")] for row in rows],
     )
 
 

@@ -36,7 +36,8 @@ def _apart(values: Floats, counts: Array, size: int) -> bool:
     gap, spread = abs(rest[0] - codes[-1]), abs(rest[-1] - rest[0])
     spacing = np.median(np.abs(np.diff(rest[:_NEIGHBOURS])))
     if codes[-1] < 0 <= rest[0]:  # the only negative values of an amount
-        long_scale = len(rest) > 5 * _NEIGHBOURS and rows >= _REPEATED
+        runs_on = size > 1 and codes[0] == -size  # -3, -2, -1, 0: a scale that starts below zero
+        long_scale = len(rest) > 5 * _NEIGHBOURS and rows >= _REPEATED and not runs_on
         return bool(gap > 1.5 * spacing or long_scale)
     if abs(codes[0]) < 9 or gap <= 2 * spacing:
         return False

@@ -64,7 +64,7 @@ class Edited:
         """The rows from the file through each filter and, given a model's `data`, to its fit."""
         losses = [(str(each.step), each.rows_lost) for each in self.effects if each.rows_lost]
         if data is not None:
-            incomplete = data.rows_read - data.rows_used - sum(data.left_out.values())
+            incomplete = data.rows_incomplete
             weightless = int(self.kept.sum()) - data.rows_used - incomplete
             losses.append(("With a weight above zero", weightless))
             losses.append((f"With a value in {', '.join(data.dropped)}", incomplete))

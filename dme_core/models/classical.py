@@ -37,10 +37,7 @@ class Classical:
 
     @property
     def error_kinds(self) -> list[str]:
-        """The standard errors that make sense for this fit, the default first."""
-        if self.response.survey is None:
-            return ["classical", "sandwich"]
-        return ["design", "sandwich"] + ["classical"] * (not self.response.sampled)
+        return error_kinds(self.response)
 
     @cached_property
     def coefficients(self) -> pd.DataFrame:
@@ -107,6 +104,13 @@ class Classical:
 
 def _listed(names: tuple[str, ...]) -> str:
     return ", ".join(names[:6]) + ", …" * (len(names) > 6)
+
+
+def error_kinds(response: Response) -> list[str]:
+    """The standard errors that make sense for a fit, the default first."""
+    if response.survey is None:
+        return ["classical", "sandwich"]
+    return ["design", "sandwich"] + ["classical"] * (not response.sampled)
 
 
 def classical_fit(data: ModelData, response: Response, link: Link | None = None) -> Classical:

@@ -42,6 +42,11 @@ class ModelData:
     def rows_used(self) -> int:
         return int(self.originals.sum())
 
+    @property
+    def rows_incomplete(self) -> int:
+        """Those dropped for a missing value."""
+        return self.rows_read - self.rows_used - sum(self.left_out.values())
+
 
 def prepare(
     formula: str,

@@ -39,8 +39,9 @@ class ModelChoices:
         self._choices, self.table = workspace.choices, table
         formula = Draft(workspace.choices, "formula", table).formula
         self._label, self.outcome_columns = formula.outcome, formula.outcome_columns
+        kept = edits.edited(workspace).kept
         self.outcome = workspace.memo(
-            "outcome", (self._label, workspace.steps), lambda: _outcome(self._label, table, edits.edited(workspace).kept)
+            "outcome", (self._label, workspace.steps), lambda: _outcome(self._label, table, kept)
         )
         self.values = self._in_force()
 

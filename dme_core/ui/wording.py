@@ -129,14 +129,13 @@ def account(data: ModelData, response: Response) -> str:
 
 
 def rows_used(data: ModelData) -> str:
-    used = len(data.table)
-    text = f"All {used:,} rows are used."
+    losses = [f"{rows:,} left out for {cause}" for cause, rows in data.left_out.items()]
     if data.dropped:
         causes = ", ".join(f"{name}: {rows:,}" for name, rows in data.dropped.items())
-        text = (
-            f"{used:,} of {data.rows_read:,} rows are used; {data.rows_read - used:,} dropped for "
-            f"a missing value ({causes})."
-        )
+        losses.append(f"{data.rows_incomplete:,} dropped for a missing value ({causes})")
+    text = f"All {data.rows_used:,} rows are used."
+    if losses:
+        text = f"{data.rows_used:,} of {data.rows_read:,} rows are used; {'; '.join(losses)}."
     if data.design.aliased:
         text += f" Left out as constant or collinear: {', '.join(data.design.aliased)}."
     return text

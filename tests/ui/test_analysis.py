@@ -1,6 +1,7 @@
 import pytest
 
-from dme_core.ui import analysis, wording
+from dme_core.editing import Filter, MissingCodes
+from dme_core.ui import analysis, edits, wording
 from dme_core.ui.loading import load_upload
 from dme_core.ui.workspace import Upload, Workspace
 
@@ -52,3 +53,26 @@ def test_the_anchor_alone_is_not_reported_as_a_perfect_model(fitted):
         wording.anchor_result(analysis.current_job(fitted).result.project())
         == wording.NOTHING_CHECKED
     )
+
+
+def test_an_edit_hides_the_result_until_it_is_undone(fitted):
+    edits.add(fitted, Filter("x > 3"))
+    assert analysis.current_job(fitted) is None
+    edits.undo(fitted, 0, Filter("x > 3"))
+    assert analysis.current_job(fitted).state == "done"
+
+
+def test_a_smaller_model_keeps_to_the_rows_of_an_earlier_fit(fitted):
+    def rows():
+        return analysis.preview(fitted, analysis.requested(fitted)).flow[-1].left
+
+    edits.add(fitted, MissingCodes("z", [0]))
+    assert rows() == 20
+    fitted.choices["formula"] = "y ~ x"
+    assert rows() == 20
+    analysis.start_fit(fitted)
+    assert analysis.current_job(fitted).wait(300)
+    assert analysis.current_job(fitted).result.data.rows_used == 20
+    edits.release_rows(fitted)
+    assert rows() == 30
+    assert analysis.current_job(fitted) is None

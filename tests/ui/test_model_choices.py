@@ -62,7 +62,8 @@ def test_the_dot_leaves_out_the_trials(workspace):
     [
         ({"family": "logistic"}, "'hits' has 4 classes"),
         ({"family": "logistic", "trials": "x"}, "no trials"),
-        ({"weights": "x"}, "'x' is not positive"),
+        ({"weights": "x"}, "Say what the weights mean"),
+        ({"weights": "x", "weight_kind": "sampling", "family": "density"}, "Say what"),
         ({"alpha": 2.0}, "alpha"),
     ],
 )
