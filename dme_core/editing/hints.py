@@ -95,4 +95,6 @@ def _rare(column: Profile) -> Iterator[Hint]:
         into = " or ".join(merged) if len(merged) == 2 else "Rare levels"
         verb = "has" if len(rare) == 1 else "each have"
         text = f"In {column.name}, {listing(rare, 3)} {verb} fewer than {_RARE_ROWS} rows."
+        if len(rare) == 1:
+            text += f" The next rarest is {listing(merged[1:])}."
         yield Hint("rare", column.name, text, MergeLevels(column.name, merged, into))

@@ -58,5 +58,5 @@ def _bars(
     )
     ticks = [f"{literal(name)} " for name in short]
     figure.update_yaxes(tickvals=places, ticktext=ticks, autorange="reversed", showgrid=False)
-    figure.update_xaxes(range=[0, 1.15 * max(lengths, default=1)])
+    figure.update_xaxes(range=[0, 1.3 * max(lengths, default=1)])
     return figure.update_layout(bargap=0.25)

@@ -42,7 +42,7 @@ def section(dataset: Dataset) -> None:
         return
     st.caption("A change below reads the file again. Your steps are kept; a fit has to be redone.")
     controls(upload, reading.overrulable, reading.sheets)
-    left, right = st.columns(2)
+    left, right, _ = st.columns(3)
     with left:
         _types(dataset, upload, "text", "Read as text", "Keeps 007 and other spellings as typed.")
     with right:
@@ -63,10 +63,10 @@ def second_try() -> None:
 
 def controls(upload: Upload, names: tuple[str, ...], sheets: tuple[str, ...]) -> None:
     lists = _LISTS | {"sheet": ("Sheet", _AUTOMATIC | {sheet: sheet for sheet in sheets})}
-    places = st.columns(3, vertical_alignment="bottom") if names else []
-    for number, name in enumerate(names):
-        with places[number % 3]:
-            _control(upload, name, lists.get(name))
+    for start in range(0, len(names), 3):
+        for place, name in zip(st.columns(3), names[start:], strict=False):
+            with place:
+                _control(upload, name, lists.get(name))
 
 
 def _control(upload: Upload, name: str, listed: tuple[str, dict[Any, str]] | None) -> None:

@@ -37,8 +37,7 @@ def flow() -> None:
         st.markdown("**Rows, from file to fit**")
         for label, lost, left in stages:
             loss = f" (−{lost:,})" if lost else ""
-            st.caption(f"**{left:,}**{loss} · {plain(label)}")
-            st.progress(left / stages[0].left)
+            st.progress(left / stages[0].left, f"**{left:,}**{loss} · {plain(label)}")
         if fitted:
             st.caption(f"Your model uses **{count(stages[-1].left, 'row')}**.")
         else:

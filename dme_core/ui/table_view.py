@@ -47,7 +47,6 @@ def overview(dataset: Dataset) -> None:
         lambda: describe(edits.columns(workspace), dataset.reading.labels),
     )
     layout: dict[str, Any] = {
-        "Column": st.column_config.Column(pinned=True),
         "Shape": st.column_config.BarChartColumn(width=90, y_min=0, y_max=1, color=BLUE),
         "Missing": st.column_config.NumberColumn(format="localized"),
     }

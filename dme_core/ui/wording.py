@@ -129,7 +129,10 @@ def account(data: ModelData, response: Response) -> str:
 
 
 def rows_used(data: ModelData) -> str:
-    losses = [f"{rows:,} left out for {cause}" for cause, rows in data.left_out.items()]
+    losses = [
+        f"{rows:,} {'more' if place else 'left out'} for {cause}"
+        for place, (cause, rows) in enumerate(data.left_out.items())
+    ]
     if data.dropped:
         causes = ", ".join(f"{name}: {rows:,}" for name, rows in data.dropped.items())
         losses.append(f"{data.rows_incomplete:,} dropped for a missing value ({causes})")
