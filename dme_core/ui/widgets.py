@@ -38,7 +38,7 @@ def bound(
     # because a browser that was not showing it, as in a folded section, misses a single sending.
     if clearable:
         state[key] = shown
-    if widget is st.selectbox:
+    if widget in (st.selectbox, st.radio):
         empty = clearable or shown is None
         options["index"] = None if empty else list(options["options"]).index(shown)
     else:
