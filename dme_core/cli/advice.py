@@ -27,13 +27,13 @@ def check_flags(arguments: argparse.Namespace, data: ModelData) -> None:
     for terms in (arguments.summary, arguments.terms, arguments.force):
         if terms is not None:
             summary_design(data, terms)
-    chosen = (select.__kwdefaults__ or {}) | given(arguments, SELECTION)
+    chosen = (select.__kwdefaults__ or {}) | _selecting(arguments)
     Options(**{field.name: chosen[field.name] for field in fields(Options)})
 
 
 def advice_record(fit: Fit, arguments: argparse.Namespace, tolerance: float) -> Record:
     """A part that was not asked for is None. So is one that cannot be had, with its reason."""
-    terms, name, selecting = arguments.summary, arguments.coefficient, given(arguments, SELECTION)
+    terms, name, selecting = arguments.summary, arguments.coefficient, _selecting(arguments)
     parts: dict[str, tuple[Any, Callable[[], Any]]] = {
         "coefficient": (name is not None, lambda: _coefficient(fit, name, terms)),
         "suggestions": (
@@ -55,6 +55,12 @@ def advice_record(fit: Fit, arguments: argparse.Namespace, tolerance: float) -> 
         except InputError as reason:
             left_out[key] = str(reason)
     return record | {"left_out": left_out}
+
+
+def _selecting(arguments: argparse.Namespace) -> Record:
+    """The keywords of `select`. Its `clusters` has another flag, as --clusters is the survey's."""
+    flags = given(arguments, SELECTION)
+    return {name.removeprefix("draw_"): value for name, value in flags.items()}
 
 
 def _expanded(fit: Fit) -> Fit:

@@ -66,7 +66,7 @@ SELECTION = {
     "size": Flag("RULE", "explanatory_power (the default), expected_kl or cross_validation"),
     "threshold": Flag("LOSS", "a share of explanatory power, or nats a row", float),
     "folds": Flag("N", "of the cross-validation, each of which is a new fit", int),
-    "clusters": Flag("N", "of draws, for --projection clusters", int),
+    "draw_clusters": Flag("N", "how many, for --projection clusters", int),
     "max_terms": Flag("N", "end the search at this many terms", int),
 }
 FIT = {
