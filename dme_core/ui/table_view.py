@@ -50,7 +50,7 @@ def overview(dataset: Dataset) -> None:
         "Shape": st.column_config.BarChartColumn(width=90, y_min=0, y_max=1, color=BLUE),
         "Missing": st.column_config.NumberColumn(format="localized"),
     }
-    height = 35 * (min(len(table), _VISIBLE_ROWS) + 1) + 3
+    height: Any = "content" if len(table) <= _VISIBLE_ROWS else 33 * (_VISIBLE_ROWS + 1)
     st.dataframe(table, hide_index=True, height=height, column_config=layout)
 
 
