@@ -1,5 +1,5 @@
 CSV = "y,a b,w\n" + "".join(
-    f"{i * i % 11},{-9 if i < 4 else 20 + i % 17},{1 + i % 3}\n" for i in range(60)
+    f"{i * 5 % 13},{-9 if i < 4 else 20 + i % 17},{1 + i % 3}\n" for i in range(60)
 )
 
 

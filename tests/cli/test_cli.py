@@ -35,7 +35,8 @@ def test_json_is_strict_and_holds_the_numbers_of_the_api(file, capsys):
     record = json.loads(out, parse_constant=pytest.fail)
     fit = dme.fit("y ~ x + twice", dme.read_table(file), chains=2, warmup=50, draws=50, seed=1)
     assert err == ""
-    assert record["rows"] == {"read": 200, "used": 197, "dropped": 3, "missing": {"x": 3}}
+    rows = {"read": 200, "used": 197, "left_out": {}, "dropped": 3, "missing": {"x": 3}}
+    assert record["rows"] == rows
     assert record["anchor"]["collinear"] == ["twice"]
     assert record["anchor"]["r2"] == fit.project().r2
     assert record["anchor"]["coefficients"][1] == {
