@@ -82,7 +82,9 @@ def _opened(fit: Fit, summary: Projection, leaf: Node) -> None:
             on_click=SummaryDraft.of(fit).add,
             args=(subgroup_term(leaf.expression, leaf.rule, ()).term,),
         )
-        st.dataframe(fit.data.table.iloc[group.positions[:_MOST_ROWS]], height=260, hide_index=True)
+        rows = fit.data.table.iloc[group.positions[:_MOST_ROWS]]
+        mask = (fit.settings.subset or "").strip("`")
+        st.dataframe(rows.drop(columns=mask, errors="ignore"), height=260, hide_index=True)
         if group.size > _MOST_ROWS:
             st.caption(f"Its first {_MOST_ROWS} rows.")
     with right:

@@ -58,6 +58,10 @@ def _hand_over(fit: Fit, summary: Projection) -> None:
         st.code(summary.formula, language=None, wrap_lines=True)
         st.markdown("**For R**, with your table in `data`")
         st.code(summary.r_formula, language="r", wrap_lines=True)
+        if current_workspace().steps or fit.settings.subset:
+            mask = f", and needs the column {fit.settings.subset}: TRUE in the rows that were kept"
+            edited = "In R, the table needs the Data page's edits first"
+            st.caption(plain(f"{edited}{mask if fit.settings.subset else ''}."))
         st.caption(
             "Terms that were chosen from this table look a little stronger when fitted to it "
             "again. Report how you chose them."

@@ -113,7 +113,7 @@ def require_fit() -> Fit:
     elif job is not None:
         sentence, detail = "The fit was cancelled.", "Start it again when you are ready."
     elif analysis.FIT in workspace.jobs:
-        sentence = "The model has changed since the last fit."
+        sentence = "The table or the model has changed since the last fit."
         detail = "That result would be out of date. Fit the new model, or change it back."
     else:
         sentence, detail = "Nothing has been fitted yet.", "Choose a model and fit it first."
