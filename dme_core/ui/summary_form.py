@@ -8,6 +8,7 @@ from dme_core.api import Fit
 from dme_core.summaries.projection import Projection
 from dme_core.terms import Formula, parse
 from dme_core.ui import formula_edits, projection_view
+from dme_core.ui.markdown import plain
 from dme_core.ui.model_form import FORMULA_HELP
 from dme_core.ui.session import current_workspace, go_to
 from dme_core.ui.summary_draft import SummaryDraft
