@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dme_core import robust as robust
     from dme_core.api import Fit as Fit
     from dme_core.api import fit as fit
     from dme_core.errors import Cancelled as Cancelled
@@ -24,10 +25,13 @@ _HOMES = {
     "from_draws": "interop.imported",
     "read_table": "tables",
 }
-__all__ = list(_HOMES)
+_PACKAGES = ("robust",)
+__all__ = [*_HOMES, *_PACKAGES]
 
 
 def __getattr__(name: str) -> Any:
+    if name in _PACKAGES:
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

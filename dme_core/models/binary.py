@@ -41,11 +41,11 @@ def read_binary(data: ModelData, settings: Settings) -> tuple[Floats, Floats, st
         if settings.trials is not None:
             raise InputError(f"The outcome {name} already gives the trials: leave out `trials`.")
         name, trials_name = outcome.columns[0], name
-        successes, failures = (_counts(outcome.iloc[:, side]) for side in range(2))
+        successes, failures = (counts_in(outcome.iloc[:, side]) for side in range(2))
         trials = successes + failures
     else:
         trials_name = str(settings.trials)
-        successes, trials = _counts(outcome), _counts(data.table[trials_name])
+        successes, trials = counts_in(outcome), counts_in(data.table[trials_name])
     for fault, row in (
         ("more successes than trials", successes > trials),
         ("no trials", trials == 0),
@@ -80,7 +80,7 @@ def _events(outcome: pd.Series, name: str, chosen: object) -> tuple[Floats, str]
     return (outcome == classes[names.index(wanted)]).to_numpy(float), f"{name} = {wanted}"
 
 
-def _counts(column: pd.Series) -> Floats:
+def counts_in(column: pd.Series) -> Floats:
     role = f"The column {column.name!r}"
     counts = numbers(column, role)
     wrong = (counts < 0) | (counts != np.round(counts))

@@ -90,7 +90,7 @@ class Classical:
 def classical_fit(data: ModelData, response: Response, link: Link | None = None) -> Classical:
     solver = LeastSquares(data.matrix, response, data.design.intercept)
     if link is not None:
-        return _binary_fit(data, response, link, solver)
+        return _generalised_fit(data, response, link, solver)
     estimate = solver((response.values - response.offset)[None]).coefficients[0]
     fitted = data.matrix @ estimate + response.offset
     freedom, residuals = len(fitted) - len(estimate), response.values - fitted
@@ -101,10 +101,15 @@ def classical_fit(data: ModelData, response: Response, link: Link | None = None)
     )
 
 
-def _binary_fit(data: ModelData, response: Response, link: Link, solver: LeastSquares) -> Classical:
+def _generalised_fit(
+    data: ModelData, response: Response, link: Link, solver: LeastSquares
+) -> Classical:
     values, weights, change = response.values, response.weights, solver.to_coefficients
     basis = solver.basis / np.sqrt(weights)[:, None]
     start, tolerance = np.zeros((1, len(change))), 1e-14 * weights.mean()
+    if data.design.intercept:
+        rate = link.inverse(np.average(values, weights=weights))
+        start[0] = (rate - np.average(response.offset, weights=weights)) * (weights @ basis)
 
     def under(ridge: float) -> tuple[Floats, Floats]:
         scoring = Scoring(link, basis, response.offset, np.zeros_like(change), ridge, tolerance)

@@ -18,12 +18,13 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 
 
 @cache
-def _cache_folder() -> Path:
-    """A folder named for the source of every kernel.
+def _cache_folder(package: str) -> Path:
+    """A folder named for the source of every kernel in `package`, and in `models`.
 
     Numba notices a change to a kernel's own file only, and would serve stale callees.
     """
-    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    homes = [Path(__file__).parents[1] / name for name in sorted({"models", package})]
+    sources = [path.read_bytes() for home in homes for path in sorted(home.rglob("*.py"))]
     kernels = b"".join(text for text in sources if b"@kernel" in text)
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("dme")
     return Path(root) / hashlib.sha256(kernels).hexdigest()[:16]
@@ -54,7 +55,7 @@ def kernel(
         )
         if not numba.config.DISABLE_JIT:
             usual = numba.config.CACHE_DIR
-            numba.config.CACHE_DIR = str(_cache_folder())
+            numba.config.CACHE_DIR = str(_cache_folder(function.__module__.split(".")[1]))
             with suppress(RuntimeError):  # no folder is writable: compile in every process
                 dispatcher.enable_caching()
             numba.config.CACHE_DIR = usual

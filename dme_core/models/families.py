@@ -6,8 +6,8 @@ import pandas as pd
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
 from dme_core.models.anchor import WorkingRegression, binary_regression, gaussian_regression
-from dme_core.models.binary import read_binary
-from dme_core.models.links import Link, Logit, Probit
+from dme_core.models.binary import counts_in, read_binary
+from dme_core.models.links import Link, Log, Logit, Probit
 from dme_core.models.pooling import Pooled
 from dme_core.models.projectors import KullbackLeibler, LeastSquares, Projector
 from dme_core.models.response import Response, numbers
@@ -79,6 +79,23 @@ class Binary(Family):
 
     def regression(self, data: ModelData, pooled: Pooled, settings: Settings) -> WorkingRegression:
         return binary_regression(data, pooled, settings, self.link)
+
+
+class Counts(Family):
+    """Poisson regression, which the stress tests take and the expansions do not."""
+
+    link: Link = Log()
+
+    def response(self, data: ModelData, settings: Settings) -> Response:
+        if isinstance(data.outcome, pd.DataFrame):
+            raise InputError(f"The outcome {data.formula.outcome} needs the logistic family.")
+        counts = counts_in(data.outcome)
+        if not counts.any():
+            raise InputError(f"The outcome {data.formula.outcome!r} is zero in every row.")
+        return _response(counts, 1.0, None, data, settings)
+
+    def mean(self, predictor: Floats) -> Floats:
+        return self.link.mean(predictor)
 
 
 def family_named(name: str) -> Family:

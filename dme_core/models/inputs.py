@@ -7,7 +7,7 @@ import pandas as pd
 
 from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
-from dme_core.models.families import family_named
+from dme_core.models.families import Family, family_named
 from dme_core.models.response import Response, numbers
 from dme_core.models.settings import Settings
 from dme_core.models.survey import Survey
@@ -19,7 +19,7 @@ MAX_REPEATED_ROWS = 10_000_000
 
 
 def checked_inputs(
-    formula: str, table: pd.DataFrame, settings: Settings
+    formula: str, table: pd.DataFrame, settings: Settings, family: Family | None = None
 ) -> tuple[ModelData, Response]:
     """Everything that can be refused before the wait for a fit."""
     everything = Rows(table)
@@ -44,7 +44,7 @@ def checked_inputs(
         dropped={name: int(everything.missing(name)[inside].sum()) for name in data.dropped},
         left_out={cause: int(count) for cause, count in left_out.items() if count},
     )
-    response = family_named(settings.family).response(data, settings)
+    response = (family or family_named(settings.family)).response(data, settings)
     if settings.expansion != "none" and not data.predictors.names:
         raise InputError(
             "The expansion has no predictor that varies. Put one in the formula or in `predictors`."

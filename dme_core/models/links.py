@@ -1,5 +1,6 @@
-"""How a binary family turns the predictor into a probability."""
+"""How a family turns the predictor into the outcome's mean, and scores an outcome."""
 
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +16,61 @@ class Slopes(NamedTuple):
     information: Floats
 
 
-class Logit:
-    noise_sd = np.pi / np.sqrt(3)  # of the latent noise, which sets the predictor's natural unit
+class Link(ABC):
+    noise_sd = 1.0  # of the latent noise, which sets the predictor's natural unit
+
+    @abstractmethod
+    def mean(self, predictor: Floats) -> Floats: ...
+
+    @abstractmethod
+    def inverse(self, mean: Floats) -> Floats: ...
+
+    @abstractmethod
+    def slopes(self, predictor: Floats, observed: Floats) -> Slopes: ...
+
+    @abstractmethod
+    def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
+        """Of a row of weight one, at unit dispersion, less what does not involve the predictor."""
+
+    def score(self, predictor: Floats, observed: Floats) -> Floats:
+        """For a canonical link."""
+        mean = self.mean(predictor)
+        return np.subtract(observed, mean, out=mean)
+
+
+class Identity(Link):
+    def mean(self, predictor: Floats) -> Floats:
+        return predictor.copy()
+
+    def inverse(self, mean: Floats) -> Floats:
+        return mean
+
+    def slopes(self, predictor: Floats, observed: Floats) -> Slopes:
+        return Slopes(observed - predictor, np.ones_like(predictor))
+
+    def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
+        return -((observed - predictor) ** 2) / 2
+
+
+class Log(Link):
+    _REACH = 200.0  # a wild step then gives a dreadful likelihood, not an overflow
+
+    def mean(self, predictor: Floats) -> Floats:
+        return np.exp(np.minimum(predictor, self._REACH))
+
+    def inverse(self, mean: Floats) -> Floats:
+        return np.log(mean)
+
+    def slopes(self, predictor: Floats, observed: Floats) -> Slopes:
+        mean = self.mean(predictor)
+        return Slopes(observed - mean, mean)
+
+    def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
+        return observed * np.minimum(predictor, self._REACH) - self.mean(predictor)
+
+
+class Logit(Link):
+    noise_sd = np.pi / np.sqrt(3)
 
     def mean(self, predictor: Floats) -> Floats:
         # Several times faster than scipy's expit. Overflow gives the right limit, zero.
@@ -33,10 +87,6 @@ class Logit:
         mean = self.mean(predictor)
         return Slopes(observed - mean, mean * (1 - mean))
 
-    def score(self, predictor: Floats, observed: Floats) -> Floats:
-        mean = self.mean(predictor)
-        return np.subtract(observed, mean, out=mean)
-
     def log_likelihood(self, predictor: Floats, observed: Floats) -> Floats:
         """Of one trial, averaged over outcomes that are events with probability `observed`."""
         # In place, because fresh arrays would cost more than the logarithms.
@@ -46,8 +96,7 @@ class Logit:
         return result
 
 
-class Probit(Logit):
-    noise_sd = 1.0
+class Probit(Link):
     _REACH = 35.0  # the normal tail is still a double here
 
     def mean(self, predictor: Floats) -> Floats:
@@ -70,6 +119,3 @@ class Probit(Logit):
         tail = special.ndtr(-np.minimum(np.abs(predictor), self._REACH))
         in_tail = np.where(predictor > 0, 1 - observed, observed)
         return in_tail * np.log(tail) + (1 - in_tail) * np.log1p(-tail)
-
-
-Link = Logit

@@ -1,0 +1,88 @@
+"""The regression that every robust method is given, and the reason that one may decline it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dme_core.arrays import Floats
+from dme_core.errors import InputError
+from dme_core.models.classical import Classical, classical_fit
+from dme_core.models.families import Counts, family_named
+from dme_core.models.inputs import checked_inputs
+from dme_core.models.links import Identity, Link
+from dme_core.models.response import Response
+from dme_core.models.scoring import Scoring
+from dme_core.models.settings import Settings
+from dme_core.terms import ModelData
+
+FAMILIES = ("gaussian", "logistic", "probit", "poisson")
+
+
+class Unsuitable(InputError):
+    """The method does not suit this model or table. The message says why; others may still run."""
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Methods work in standard coordinates u, in which the classical fit is N(0, I).
+
+    The predictor is `base + basis @ u`. A Gaussian outcome is its own classical residual, in units
+    of σ, so that nothing depends on its level or its units.
+    """
+
+    family: str
+    data: ModelData
+    response: Response
+    classical: Classical
+
+    @classmethod
+    def of(cls, formula: str, table: pd.DataFrame, family: str, settings: Settings) -> "Regression":
+        kind = Counts() if family == "poisson" else family_named(family)
+        data, response = checked_inputs(formula, table, settings, kind)
+        return cls(family, data, response, classical_fit(data, response, kind.link))
+
+    def __post_init__(self) -> None:
+        if self.classical.separated:
+            names = ", ".join(self.classical.separated[:6])
+            raise Unsuitable(f"Separation: there is no finite estimate to test for {names}.")
+        rounding = 4 * np.finfo(float).eps * np.abs(self.response.values).max()
+        if self.classical.sigma <= rounding * np.sqrt(self.response.weights.mean()):
+            raise Unsuitable(f"The formula reproduces {self.data.formula.outcome!r} exactly.")
+
+    @property
+    def link(self) -> Link:
+        kind = Counts() if self.family == "poisson" else family_named(self.family)
+        return kind.link or Identity()
+
+    @cached_property
+    def basis(self) -> Floats:
+        return self.data.matrix @ self.classical.root
+
+    @cached_property
+    def base(self) -> Floats:
+        if self.family == "gaussian":
+            return np.zeros(len(self.basis))
+        return self.data.matrix @ self.classical.estimate + self.response.offset
+
+    @cached_property
+    def observed(self) -> Floats:
+        if self.family == "gaussian":
+            return (self.response.values - self.classical.fitted) / self.classical.sigma
+        return self.response.values
+
+    def scoring(self, penalty: Floats | None = None) -> Scoring:
+        size = self.basis.shape[1]
+        penalty = np.zeros((size, size)) if penalty is None else penalty
+        return Scoring(self.link, self.basis, self.base, penalty, tolerance=1e-6)
+
+    def coefficients(self, standard: Floats) -> Floats:
+        """(..., columns) in standard coordinates -> the user's coefficients."""
+        return self.classical.estimate + self.classical.sigma * standard @ self.classical.root.T
+
+    def require_independent_rows(self) -> None:
+        if self.response.survey is not None:
+            raise Unsuitable(
+                "It takes rows to be independent, so it cannot follow a survey design."
+            )
