@@ -96,3 +96,20 @@ def clustered_sample(seed: int, family: str, units: int, curve: float = 0.0) -> 
     chance = 0.15 + 0.6 * expit(noise * (0.5 + x[:, 2]))
     table = table_of(x, outcome).assign(w=1 / chance, unit=unit % 2, stratum=unit // 2)
     return table[rng.random(len(unit)) < chance]
+
+
+def misspecified_noise(rows: int, family: str, seed: int) -> pd.DataFrame:
+    """The mean is right, with slopes of 0.5, and the noise is not the family's.
+
+    A Gaussian outcome's SD grows with |x1|, counts are negative binomial, and successes of n trials
+    are beta-binomial.
+    """
+    rng = np.random.default_rng([rows, len(family), seed])
+    x = rng.uniform(-1.7, 1.7, size=(rows, 2))
+    predictor = x.sum(axis=1) / 2
+    if family == "gaussian":
+        return table_of(x, predictor + (0.1 + x[:, 0] ** 2) * rng.normal(size=rows))
+    if family == "poisson":
+        return table_of(x, rng.poisson(np.exp(1 + predictor) * rng.gamma(2, 1 / 2, rows)))
+    chance = rng.beta(5 * expit(predictor), 5 * expit(-predictor))
+    return table_of(x, rng.binomial(20, chance)).assign(n=20)

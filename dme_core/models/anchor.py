@@ -69,7 +69,7 @@ def gaussian_regression(data: ModelData, pooled: Pooled, settings: Settings) -> 
     base_coefficients = to_coefficients @ scores
     base_coefficients[: int(data.design.intercept)] += level
 
-    prior = _coefficient_prior(data, pooled, settings.coefficient_sd)
+    prior = coefficient_prior(data, pooled.matrix, response.weights, settings.coefficient_sd)
     degrees_of_freedom = settings.alpha * count - columns + len(prior)
     if degrees_of_freedom <= 0:
         raise InputError(
@@ -112,7 +112,10 @@ def binary_regression(
     basis, to_coefficients = _orthonormal(data, pooled)
     prior, centre = _weak_prior(data, pooled, basis, link)
     if settings.coefficient_sd is not None:
-        stated = _coefficient_prior(data, pooled, settings.coefficient_sd) @ to_coefficients
+        stated = (
+            coefficient_prior(data, pooled.matrix, response.weights, settings.coefficient_sd)
+            @ to_coefficients
+        )
         prior = np.vstack([prior[: int(data.design.intercept)], stated])
     scoring = Scoring(link, basis, response.offset + basis @ centre, prior.T @ prior)
     departure = scoring.solve(response.values, trials, np.zeros((1, len(centre))))[0]
@@ -155,9 +158,8 @@ def _orthonormal(data: ModelData, pooled: Pooled) -> tuple[Floats, Floats]:
     return basis, anchor.to_coefficients[np.argsort(order)]
 
 
-def _coefficient_prior(data: ModelData, pooled: Pooled, sd: float | None) -> Floats:
+def coefficient_prior(data: ModelData, matrix: Floats, weights: Floats, sd: float | None) -> Floats:
     """Rows that give each coefficient but the intercept this SD, per SD of its column."""
-    matrix, weights = pooled.matrix, pooled.response.weights
     if sd is None:
         return np.empty((0, matrix.shape[1]))
     centre = np.average(matrix, axis=0, weights=weights) * data.design.intercept

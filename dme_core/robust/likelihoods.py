@@ -11,19 +11,16 @@ from dme_core.robust.metropolis import IndependenceChain
 from dme_core.robust.regression import Regression, Unsuitable
 from dme_core.robust.result import IndependentDraws, RobustPosterior, Runner
 
-# A score can be bounded, so the Q-posterior needs a proper prior: this share of one row's worth.
-_PRIOR_ROWS = 0.01
-
 
 def standard(regression: Regression, runner: Runner) -> RobustPosterior:
     """Under a flat prior on the coefficients, and on log σ."""
     regression.require_independent_rows()
     size, weights = regression.basis.shape[1], regression.response.weights
     if regression.family != "gaussian":
-        scoring, link = regression.scoring(), regression.link
+        link = regression.link
 
         def log_density(points: Floats) -> Floats:
-            return link.log_likelihood(scoring.predictor(points), regression.observed) @ weights
+            return link.log_likelihood(regression.predictor(points), regression.observed) @ weights
 
         return _sampled(regression, runner, log_density, np.eye(size))
 
@@ -39,31 +36,39 @@ def standard(regression: Regression, runner: Runner) -> RobustPosterior:
 
 
 def q_posterior(regression: Regression, runner: Runner) -> RobustPosterior:
-    """exp(-m'W⁻¹m/2) for the summed score m, with its covariance W held at the classical fit's."""
+    """|W|^-½ exp(-m'W⁻¹m/2) for the summed score m, under a flat prior.
+
+    W is the scores' covariance at the classical fit, stretched by how the model's information
+    differs from there. Estimated afresh at each point it would flatten the tails, and held still
+    it would push the centre three times as far from the classical fit as the likelihood does.
+    """
     basis, link, weights = regression.basis, regression.link, regression.response.weights
     root = _score_root(regression)
-    whitened = np.linalg.solve(root, basis.T).T * weights[:, None]
-    scoring = regression.scoring()
 
     def log_density(points: Floats) -> Floats:
-        scores = link.score(scoring.predictor(points), regression.observed) @ whitened
-        return (
-            -(np.vecdot(scores, scores) + _PRIOR_ROWS / len(basis) * np.vecdot(points, points)) / 2
-        )
+        score, information = link.slopes(regression.predictor(points), regression.observed)
+        summed, log_stretch = (weights * score) @ basis, 0.0
+        if regression.family != "gaussian":
+            curvatures = [basis.T * (weights * own) @ basis for own in information]
+            sizes, axes = np.linalg.eigh(np.array(curvatures))
+            stretch = np.sqrt(np.maximum(sizes, 1e-100))
+            summed = np.einsum("dij,dj->di", axes, np.einsum("di,dij->dj", summed, axes) / stretch)
+            log_stretch = np.log(stretch).sum(axis=1)
+        return -log_stretch - np.sum(np.linalg.solve(root, summed.T) ** 2, axis=0) / 2
 
-    return _sampled(regression, runner, log_density, root)
+    varies = regression.family != "gaussian"
+    return _sampled(regression, runner, log_density, root, varies * 0.1 * len(root) ** 2)
 
 
 def _score_root(regression: Regression) -> Floats:
     """A Cholesky factor of W: by the design, or from rows' scores corrected for their leverage."""
     basis, response = regression.basis, regression.response
-    score, information = regression.link.slopes(regression.base, regression.observed)
+    score = regression.link.score(regression.base, regression.observed)
     scores = basis * (response.weights * score)[:, None]
     if response.survey is not None:
         scores = response.survey.deviations(scores)
     else:
-        leverage = response.weights * information * np.vecdot(basis, basis)
-        scores /= np.sqrt(np.maximum(1 - leverage, 1e-8))[:, None]
+        scores /= np.sqrt(np.maximum(1 - regression.leverage, 1e-8))[:, None]
     covariance = scores.T @ scores
     spectrum = np.linalg.eigvalsh(covariance)
     if spectrum[0] <= 1e-7 * spectrum[-1]:
@@ -75,11 +80,15 @@ def _score_root(regression: Regression) -> Floats:
 
 
 def _sampled(
-    regression: Regression, runner: Runner, log_density: Callable[[Floats], Floats], root: Floats
+    regression: Regression,
+    runner: Runner,
+    log_density: Callable[[Floats], Floats],
+    root: Floats,
+    row_cost: float = 0.0,
 ) -> RobustPosterior:
     rows, size = regression.basis.shape
     chain = partial(IndependenceChain, log_density, np.zeros(size), root)
-    draws = runner.run(chain, 1_000 + rows * (40 + 0.1 * size), warmup=20)
+    draws = runner.run(chain, 1_000 + rows * (40 + 0.1 * size + row_cost), warmup=20)
     return RobustPosterior(
         regression.data.design.names, regression.coefficients(draws["coefficients"])
     )

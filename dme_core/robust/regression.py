@@ -13,7 +13,6 @@ from dme_core.models.families import Counts, family_named
 from dme_core.models.inputs import checked_inputs
 from dme_core.models.links import Identity, Link
 from dme_core.models.response import Response
-from dme_core.models.scoring import Scoring
 from dme_core.models.settings import Settings
 from dme_core.terms import ModelData
 
@@ -72,10 +71,13 @@ class Regression:
             return (self.response.values - self.classical.fitted) / self.classical.sigma
         return self.response.values
 
-    def scoring(self, penalty: Floats | None = None) -> Scoring:
-        size = self.basis.shape[1]
-        penalty = np.zeros((size, size)) if penalty is None else penalty
-        return Scoring(self.link, self.basis, self.base, penalty, tolerance=1e-6)
+    def predictor(self, standard: Floats) -> Floats:
+        return self.base + standard @ self.basis.T
+
+    @cached_property
+    def leverage(self) -> Floats:
+        information = self.link.slopes(self.base, self.observed).information
+        return self.response.weights * information * np.vecdot(self.basis, self.basis)
 
     def coefficients(self, standard: Floats) -> Floats:
         """(..., columns) in standard coordinates -> the user's coefficients."""
