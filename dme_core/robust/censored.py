@@ -82,7 +82,7 @@ def _fit_of_others(basis: Floats, outcome: Floats, low: float, high: float) -> t
             f"The {len(basis):,} rows within [{low:.6g}, {high:.6g}] do not determine every "
             "coefficient and σ: they are too few or tied, or a whole level lies beyond the limits."
         )
-    return fit, float(squares[0])
+    return fit.astype(float), float(squares[0])
 
 
 def _shares(hidden: _Hidden, excess: Floats, point: Floats, sigma: float) -> Floats:

@@ -53,11 +53,12 @@ class NormalModel:
         (shape, scale), gap = self.variance_prior, point - fit
         rows = len(self.regression.basis)
         variance = (scale + (squares + gap @ gap) / 2) / rng.standard_gamma(shape + rows / 2)
-        noise = np.sqrt(variance) * rng.standard_normal(len(fit))
+        sigma = float(np.sqrt(variance))
+        noise = sigma * rng.standard_normal(len(fit))
         kept = 1 / (1 + variance * self.precisions)
         along, noise_along = self.directions @ fit, self.directions @ noise
         wanted = kept * (along + variance * self.pulls) + np.sqrt(kept) * noise_along
-        return fit + noise + (wanted - along - noise_along) @ self.directions, np.sqrt(variance)
+        return fit + noise + (wanted - along - noise_along) @ self.directions, sigma
 
     def posterior(
         self, draws: Draws, row_weights: Floats, notes: tuple[str, ...] = ()

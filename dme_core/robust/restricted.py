@@ -41,7 +41,7 @@ def restricted(
 ) -> RobustPosterior:
     """Condition on the "huber", "tukey" or "lts" estimates, or on the "censored" outcome.
 
-    `scale` is "mad" (the default) or "proposal2". `limits` are where to censor. Priors are flat on
+    `scale` is "mad" or "proposal2". `limits` are where to censor. Priors are flat on
     the coefficients and log σ, except for `coefficient_prior`, {name: (mean, sd)} of normals, and
     `variance_prior`, the (shape, scale) of an inverse gamma on σ².
     """
@@ -67,9 +67,10 @@ def restricted(
         return synthetic(regression, runner)
     if estimator == "censored":
         return censored_posterior(regression, runner, limits, coefficient_prior, variance_prior)
-    return _given_estimates(
-        regression, runner, estimator, scale or "mad", coefficient_prior, variance_prior
-    )
+    if scale is None:
+        # With few rows a coefficient, such as triplicates, the MAD can all but vanish by chance.
+        scale = "mad" if len(regression.basis) >= 5 * regression.basis.shape[1] else "proposal2"
+    return _given_estimates(regression, runner, estimator, scale, coefficient_prior, variance_prior)
 
 
 def _given_estimates(
@@ -113,7 +114,7 @@ def _simulate(
     estimates, scales = m_estimates(basis, errors, estimator, scale, _TOLERANCE)
     if not scales.all():
         raise Unsuitable(
-            "There are too few rows for so many coefficients: the robust scale can fall to zero."
+            "There are too few rows for this scale, which can fall to zero. Use 'proposal2'."
         )
     fits = errors @ basis
     return estimates, scales, fits, np.sqrt(np.vecdot(errors, errors) - np.vecdot(fits, fits))

@@ -178,12 +178,34 @@ def test_ties_are_declined(estimator, tie):
         fit("y ~ x", table, estimator=estimator)
 
 
+def test_triplicates_get_about_the_classical_interval():
+    table = line(12).assign(g=list("abcd") * 3)
+    widths = [
+        result.coefficients.eval("upper - lower").to_numpy()
+        for result in (fit("y ~ g", table), posterior("y ~ g", table, method="standard", seed=1))
+    ]
+    assert widths[0] == pytest.approx(widths[1], rel=0.35)
+
+
+@pytest.mark.parametrize(
+    ("family", "estimator", "passed"),
+    [("logistic", "huber", {}), ("poisson", "huber", {}), ("gaussian", "lts", {"summary": "lts"})],
+)
+def test_other_summaries_go_to_the_synthetic_likelihood(family, estimator, passed):
+    table = line(60).assign(y=lambda t: t.y if family == "gaussian" else (t.y > 1) * 1)
+    options = {"family": family, "seed": 1, "chains": 1, "warmup": 5, "draws": 10}
+    synthetic = posterior("y ~ x", table, method="synthetic", **options, **passed)
+    assert np.array_equal(
+        fit("y ~ x", table, estimator=estimator, **options).draws, synthetic.draws
+    )
+
+
 def test_other_unsuitable_tables_say_why(monkeypatch):
     table = line().assign(g=["a"] * 37 + ["b"] * 3, unit=np.arange(40) // 4)
     with pytest.raises(Unsuitable, match="survey design"):
         fit("y ~ x", table, clusters="unit")
     with pytest.raises(Unsuitable, match="too few rows"):
-        fit("y ~ x", table[:4])
+        fit("y ~ x", table[:4], scale="mad")
     with pytest.raises(Unsuitable, match="whole level"):
         fit("y ~ g", table.assign(y=table.y + 50 * (table.g == "b")), estimator="censored")
     with pytest.raises(Unsuitable, match="The 0 rows"):
