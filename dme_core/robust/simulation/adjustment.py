@@ -99,6 +99,12 @@ def _log_density(
 
 
 @kernel()
+def _excess(distance: float) -> float:
+    """The most probable shift γ of a lone summary."""
+    return distance - min(max(distance, -1 / PRIOR_SCALE), 1 / PRIOR_SCALE)
+
+
+@kernel()
 def _walk(
     inflates: bool,
     rest: Floats,
@@ -114,9 +120,17 @@ def _walk(
     at = np.int64(0)
     height = _log_density(inflates, distances, correlations, at, gamma, system)
     for step in range(len(path)):
-        other = _log_density(inflates, distances, correlations, step + 1, gamma, system)
+        # A shift γ that accounts for a distance has to follow it, or the chain is trapped wherever
+        # the two are large. The change undoes itself on the way back, so it needs no correction.
+        carried = gammas[step]
+        for which in range(len(gamma)):
+            change = _excess(distances[step + 1, which]) - _excess(distances[at, which])
+            carried[which] = gamma[which] + (0.0 if inflates else change)
+        other = _log_density(inflates, distances, correlations, step + 1, carried, system)
         if other + rest[step + 1] + rng.standard_exponential() > height + rest[at]:
             at, height = step + 1, other
+            for which in range(len(gamma)):
+                gamma[which] = carried[which]
         for move in range(_SWEEPS * len(gamma)):
             which = move % len(gamma)
             old = gamma[which]

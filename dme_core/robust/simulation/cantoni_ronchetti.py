@@ -30,15 +30,15 @@ class CantoniRonchetti:
     c: float
 
     def fit(
-        self, counts: Floats, start: Floats, tolerance: float = 2e-3, steps: int = 100
+        self, counts: Floats, start: Floats, tolerance: float = 0.01, steps: int = 100
     ) -> tuple[Floats, Floats]:
         """(tables, rows) -> estimates, NaN where there is no finite one, and Pearson residuals."""
         estimates, size = np.tile(start, (len(counts), 1)), len(start)
         counts = np.ascontiguousarray(counts, dtype=float)
         residuals, system = np.empty_like(counts), np.empty((size + 1, size))
         model = _CODES[self.family], *map(np.array, (self.base, self.trials)), float(self.c)
-        basis = np.array(self.basis, order="C")
-        _fit(*model, basis, counts, tolerance, steps, estimates, residuals, system)
+        basis, opening = np.array(self.basis, order="C"), np.empty((len(self.base), 2))
+        _fit(*model, basis, counts, tolerance, steps, estimates, residuals, system, opening)
         return estimates, residuals
 
 
@@ -100,19 +100,24 @@ def _fit(
     estimates: Floats,
     residuals: Floats,
     system: Floats,
+    opening: Floats,
 ) -> None:
-    """Fisher scoring, from what `estimates` holds."""
+    """Fisher scoring. All `estimates` hold one start, whose expectations `opening` will keep."""
     rows, size = basis.shape
     for table in range(len(counts)):
         longest = np.inf
-        for _ in range(steps):
+        for step in range(steps):
             system[:] = 0.0
             for row in range(rows):
                 predictor, n = base[row], trials[row]
                 for column in range(size):
                     predictor += basis[row, column] * estimates[table, column]
                 mean, variance, slope = _moments(family, predictor)
-                bias, response = _expectations(family == _POISSON, n, n * mean, n * variance, c)
+                bias, response = opening[row, 0], opening[row, 1]
+                if step > 0 or table == 0:
+                    bias, response = _expectations(family == _POISSON, n, n * mean, n * variance, c)
+                if step == 0:
+                    opening[row, 0], opening[row, 1] = bias, response
                 unit = 1 / math.sqrt(n * variance)
                 residual, reach = (counts[table, row] - n * mean) * unit, n * slope * unit
                 residuals[table, row] = residual

@@ -21,6 +21,7 @@ from dme_core.robust.simulation.simulator import Simulator, checked_moments
 from dme_core.robust.simulation.trimmed_squares import STARTS, TrimmedSquares
 
 _POOL = 2_000, 20_000  # the fewest and the most tables of normal errors
+_WINDOW = 6.0  # in standard errors, about the observed estimate of a regression of counts
 _OUTLYING = 2.5  # in σ, for least trimmed squares
 
 
@@ -206,16 +207,23 @@ def _counts(
             "is separated, or it is far more spread out than the model allows."
         )
 
-    def simulate(points: Floats, tables: int, rng: np.random.Generator) -> Floats:
+    def within(window: Floats, points: Floats, tables: int, rng: np.random.Generator) -> Floats:
         means = link.mean(regression.predictor(points)).repeat(tables, axis=0)
         drawn = rng.poisson(means.clip(0, 1e15)) if poisson else rng.binomial(whole, means)
         estimates, pearson = estimator.fit(drawn, centre)
         summaries = np.hstack([estimates, check_values(checks, drawn, pearson)])
+        summaries[~(np.abs(estimates - centre) < window).all(axis=1)] = np.nan
         return summaries.reshape(len(points), tables, -1)
 
-    whole = np.round(trials).astype(np.int64)
+    # Near separation a few estimates are huge. They would inflate the covariance until any
+    # parameters seemed to fit, so one far from the observed estimate counts as none.
+    whole, rng = np.round(trials).astype(np.int64), engine.pilot_rng(runner, 1)
+    pilot = within(np.full(size, np.inf), centre[None], 500, rng)[0]
+    checked_moments(pilot, names)
+    spread = np.nanmedian(np.abs(pilot[:, :size] - centre), axis=0) / 0.6745
+    simulate = partial(within, _WINDOW * np.maximum(spread, 1))
+    root = _root(simulate(centre[None], 500, rng)[0], names, size)
     observed = np.concatenate([centre, check_values(checks, counts, residuals)[0]])
-    root = _root(simulate(centre[None], 500, engine.pilot_rng(runner, 1))[0], names, size)
     weights = c / np.maximum(np.abs(residuals[0]), c)
     return Simulator(names, observed, simulate, _flat, centre, root, float(cost)), weights
 
