@@ -15,6 +15,7 @@ def main() -> None:
             st.Page("pages/fit.py", title="Fit"),
             st.Page("pages/diagnose.py", title="Diagnose"),
             st.Page("pages/refine.py", title="Refine"),
+            st.Page("pages/stress.py", title="Stress test"),
         ]
     )
 

@@ -54,6 +54,16 @@ SAMPLES: dict[str, Sample] = {
         coefficient="x1",
         simulated=True,
     ),
+    "simulated_outliers": Sample(
+        title="Harvests with outliers (simulated)",
+        description="80 invented fields, five of them flooded. Those five hide the effect of "
+        "fertiliser from least squares: see the Stress test page.",
+        credit=_INVENTED,
+        path=_FOLDER / "simulated_outliers.csv",
+        formula="harvest_tonnes ~ fertiliser_kg + rain_mm",
+        coefficient="fertiliser_kg",
+        simulated=True,
+    ),
     "gapminder": Sample(
         title="Life expectancy (Gapminder)",
         description="142 countries every five years from 1952 to 2007. Life expectancy is far "

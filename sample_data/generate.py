@@ -1,4 +1,4 @@
-"""Writes the two simulated tables: `python sample_data/generate.py [FOLDER]`.
+"""Writes the simulated tables: `python sample_data/generate.py [FOLDER]`.
 
 Every parameter is an invented round number. Nothing is resampled from, or fitted to, real rows.
 """
@@ -97,8 +97,19 @@ def simulated_linear(rows: int = 2_000) -> pd.DataFrame:
     return pd.DataFrame({"y": y, "x1": x1, "x2": x2, "x3": x3, "x4": x4, "group": group})
 
 
+def simulated_outliers(rows: int = 80, flooded: int = 5) -> pd.DataFrame:
+    random = RandomState(3)
+    fertiliser = 10 * random.randint(0, 21, rows)
+    rain = np.rint(random.normal(600, 80, rows)).astype(int)
+    harvest = 3 + 0.008 * fertiliser + 0.004 * rain + random.normal(0, 0.4, rows)
+    harvest[random.choice(np.flatnonzero(fertiliser >= 150), flooded, replace=False)] *= 0.2
+    return pd.DataFrame(
+        {"harvest_tonnes": np.round(harvest, 2), "fertiliser_kg": fertiliser, "rain_mm": rain}
+    )
+
+
 def write(folder: Path) -> None:
-    for make in (simulated_meps, simulated_linear):
+    for make in (simulated_meps, simulated_linear, simulated_outliers):
         make().to_csv(folder / f"{make.__name__}.csv", index=False, lineterminator="\n")
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from dme_core.cli.flags import DIAGNOSE, FIT, READER, add_flags
+from dme_core.cli.flags import DIAGNOSE, FIT, READER, STRESS, STRESS_MODEL, add_flags
 from dme_core.errors import InputError
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
@@ -16,6 +16,10 @@ _COMMANDS = {
     "diagnose": (
         "Fit a regression with an expansion, and say how much of the fit it keeps and where not.",
         {"diagnosis": DIAGNOSE, "fit": FIT, "reading the file": READER},
+    ),
+    "stress": (
+        "Say whether a coefficient survives outliers and a wrong error model.",
+        {"stress test": STRESS, "model": STRESS_MODEL, "reading the file": READER},
     ),
 }
 

@@ -98,6 +98,16 @@ READER = {
     "short_rows": Flag("pad", "fill rows that have too few cells with missing values"),
     "skip_rows": Flag("N", "rows to leave out, counted from 1", int, tuple),
 }
+STRESS = {
+    "coefficient": Flag("NAME", "the one to judge (default: the first after the intercept)"),
+    "methods": Flag("NAME", "such as: default lts mean_adjusted abc", gather=tuple),
+    "json": DIAGNOSE["json"],
+}
+_SHARED = "offset weights weight_kind strata clusters subset trials event chains warmup draws"
+STRESS_MODEL = {
+    "family": Flag("NAME", "gaussian, logistic, probit or poisson (default: gaussian)"),
+    "expansion": Flag("NAME", "also fit this, such as soft_trees, and show its projection"),
+} | {name: flag for name, flag in FIT.items() if name in [*_SHARED.split(), "workers", "seed"]}
 
 
 def add_flags(group: argparse._ArgumentGroup, flags: Mapping[str, Flag]) -> None:

@@ -5,6 +5,8 @@ colours are mid-tones of the blue and orange that colour-blind readers tell apar
 """
 
 import html
+import textwrap
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -43,6 +45,20 @@ def error_bars(
 def literal(text: object) -> str:
     """Plotly text that shows `text` as it is: no tags, no TeX and no hover-template fields."""
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%", "&#37;")
+
+
+def named_rows(names: Iterable[str], width: int = 28) -> dict[str, Any]:
+    """A y axis with a row for each name, at 0, 1, ... from the top."""
+    texts = [
+        "<br>".join(map(literal, textwrap.wrap(name, width, max_lines=2, placeholder="…")))
+        for name in names
+    ]
+    return {
+        "range": [len(texts) - 0.5, -0.5],
+        "tickvals": list(range(len(texts))),
+        "ticktext": texts,
+        "fixedrange": True,
+    }
 
 
 _CLEAR = tint(GREY, 0)

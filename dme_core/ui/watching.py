@@ -26,7 +26,7 @@ def time_left(seconds: float | None) -> str:
 
 
 @st.fragment(run_every=1)
-def watch(job: Job, draw: Callable[[Progress, str], None]) -> None:
+def watch(job: Job, draw: Callable[[Progress, str], None] | None = None) -> None:
     """Progress, a Cancel button and `draw`, again each second; the whole page when the job ends.
 
     `draw` takes a snapshot, and a prefix for the keys of its figures.
@@ -38,7 +38,8 @@ def watch(job: Job, draw: Callable[[Progress, str], None]) -> None:
         text = " · ".join(filter(None, [progress.stage, time_left(progress.seconds_left)]))
         st.progress(min(max(progress.fraction, 0.0), 1.0), plain(text))
         st.button("Cancel", icon=":material/stop_circle:", on_click=job.cancel)
-    _draw_steadily(job, draw)
+    if draw is not None:
+        _draw_steadily(job, draw)
 
 
 def _draw_steadily(job: Job, draw: Callable[[Progress, str], None]) -> None:
