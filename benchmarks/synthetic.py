@@ -44,7 +44,7 @@ def carrots() -> None:
 
 
 def speed() -> None:
-    """A whole posterior, of which only the kept draws' tables count, against glmrob's fits alone."""
+    """A whole posterior, counting only the kept draws' tables, against glmrob's fits alone."""
     options = {"method": "synthetic", "simulations": 20, "workers": 1}
     with one_core(), tempfile.TemporaryDirectory() as folder:
         _carrots(draws=4, **options)

@@ -117,7 +117,7 @@ def _walk(
     gammas: Floats,
 ) -> None:
     """State 0 is the chain's own, and the others are proposed in turn."""
-    at = np.int64(0)
+    at = 0
     height = _log_density(inflates, distances, correlations, at, gamma, system)
     for step in range(len(path)):
         # A shift γ that accounts for a distance has to follow it, or the chain is trapped wherever

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.models.compiled import kernel
 from dme_core.models.numerics.cholesky import back_substitute, integrate_gaussian
 
@@ -30,13 +30,13 @@ class CantoniRonchetti:
     c: float
 
     def fit(
-        self, counts: Floats, start: Floats, tolerance: float = 0.01, steps: int = 100
+        self, counts: Array, start: Floats, tolerance: float = 0.01, steps: int = 100
     ) -> tuple[Floats, Floats]:
         """(tables, rows) -> estimates, NaN where there is no finite one, and Pearson residuals."""
         estimates, size = np.tile(start, (len(counts), 1)), len(start)
         counts = np.ascontiguousarray(counts, dtype=float)
         residuals, system = np.empty_like(counts), np.empty((size + 1, size))
-        model = _CODES[self.family], *map(np.array, (self.base, self.trials)), float(self.c)
+        model = _CODES[self.family], np.array(self.base), np.array(self.trials), float(self.c)
         basis, opening = np.array(self.basis, order="C"), np.empty((len(self.base), 2))
         _fit(*model, basis, counts, tolerance, steps, estimates, residuals, system, opening)
         return estimates, residuals

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
 from dme_core.models.settings import check_choice
 
@@ -29,7 +29,7 @@ def named_checks(checks: str | Iterable[str], family: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def check_values(checks: tuple[str, ...], outcomes: Floats, residuals: Floats) -> Floats:
+def check_values(checks: tuple[str, ...], outcomes: Array, residuals: Floats) -> Floats:
     """(tables, rows) -> (tables, checks), each on a scale where it is roughly normal."""
     if not checks:
         return np.empty((len(outcomes), 0))

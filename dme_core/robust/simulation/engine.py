@@ -198,7 +198,7 @@ def _sample(
             parts.append(pilot.advance(25, 1)["coefficients"])
         steps = np.linalg.solve(root, (np.concatenate(parts[1:]) - centre).T).T
         held = np.unique(steps[:, 0], return_counts=True)[1]
-        worth = len(steps) ** 2 / (held @ held)
+        worth = len(steps) ** 2 / float(held @ held)
         trust, shift = worth / (worth + 2 * size), steps.mean(axis=0)
         deviations = steps - trust * shift
         spread = trust * deviations.T @ deviations / len(steps) + (1 - trust) * np.eye(size)

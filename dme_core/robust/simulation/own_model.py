@@ -23,7 +23,10 @@ from dme_core.robust.simulation.adjustment import SimulationPosterior
 from dme_core.robust.simulation.search import located
 from dme_core.robust.simulation.simulator import Simulator
 
-_OWN_OPTIONS = {"synthetic": {"form": "gaussian"}, "abc": {"tolerance": None}}
+_OWN_OPTIONS: dict[str, dict[str, Any]] = {
+    "synthetic": {"form": "gaussian"},
+    "abc": {"tolerance": None},
+}
 _RUN_OPTIONS = ("chains", "warmup", "draws", "workers", "seed")
 _TABLE_COST = 3e4  # a guess at two short NumPy functions, in nanoseconds
 
