@@ -25,7 +25,7 @@ _COLOURS = {CLASSICAL: ORANGE, MEAN: BLUE, NOTHING: GREY, NOISE: SERIES[2], OUTL
 _SYMBOLS = {CLASSICAL: "diamond", OUTLIERS: "square"}
 _DASHES = ("solid", "dot", "dash", "dashdot", "longdash", "longdashdot")
 _ROW_PIXELS, _DENSITY_PIXELS, _FRAME_PIXELS = 27, 110, 70
-_MOST_LABELS = 8
+_MOST_LABELS, _ALWAYS_SHOWN = 8, 100
 
 
 def comparison(test: StressTest, coefficient: str, title: str) -> go.Figure:
@@ -91,18 +91,21 @@ def _curve(draws: Floats | None, centre: float, sd: float) -> tuple[Floats, Floa
 
 
 def discounted_rows(test: StressTest, outcome: str) -> go.Figure:
-    """Each row against the classical fit. A long table shows a fixed sample of either kind."""
+    """Each row against the classical fit. Of many, the furthest and a fixed sample are shown."""
     regression, weights = test.regression, test.row_weights
     assert weights is not None
     x, y = regression.classical.fitted, regression.response.values
     light, originals = weights.to_numpy() < DISCOUNTED, regression.data.originals
     figure = canvas(f"{outcome}: classical fit", f"{outcome}: observed", height=370)
+    cross = 8 if light.sum() <= _ALWAYS_SHOWN else 5
     for name, chosen, marker in (
-        ("Kept", ~light, {"color": tint(BLUE, 0.55), "size": 6}),
-        ("Discounted", light, {"color": tint(SERIES[3], 0.85), "size": 8, "symbol": "x"}),
+        ("Kept", ~light, {"color": tint(BLUE, 0.7), "size": 6}),
+        ("Discounted", light, {"color": tint(SERIES[3], 0.85), "size": cross, "symbol": "x"}),
     ):
         rows = np.flatnonzero(chosen & originals)
-        shown = np.random.default_rng(0).permutation(rows)[:MOST_POINTS]
+        rows = rows[np.argsort(-np.abs(y - x)[rows])]
+        np.random.default_rng(0).shuffle(rows[_ALWAYS_SHOWN:])
+        shown = rows[:MOST_POINTS]
         figure.add_scatter(
             x=x[shown],
             y=y[shown],

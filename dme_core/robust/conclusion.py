@@ -35,9 +35,9 @@ def conclusion(name: str, table: pd.DataFrame, other_estimand: bool = False) -> 
             agreeing = (against["side"] == side).sum()
             some = f" (by {agreeing} of {len(group)} methods)" * bool(agreeing < len(group))
             other = f"{_SIDES[side]} {_WHEN[guards]}{some}{caveat[guards]}"
-            return f"The conclusion depends on {cause}: {claim}, but {other}."
+            return f"The conclusion depends on {cause}: {claim} in the classical fit, but {other}."
 
-    claim += " under every robust method"
+    claim += " under every robust method shown"
     untested = "".join(
         f"; no method tested it against {GUARDS[guards].lower()}"
         for guards in _WHEN
@@ -76,7 +76,7 @@ def evidence(table: pd.DataFrame) -> str:
         group = table[table["guards"] == guards]
         if len(group):
             widths = " to ".join(
-                dict.fromkeys(figures(each, 2) for each in group["width"].agg(["min", "max"]))
+                dict.fromkeys(f"{each:.2f}" for each in group["width"].agg(["min", "max"]))
             )
             sentences.append(
                 f"{subject} move it by up to {_errors(group)}, with intervals {widths} times as "
@@ -96,4 +96,4 @@ def _side(table: pd.DataFrame) -> pd.Series:
 
 
 def _errors(group: pd.DataFrame) -> str:
-    return f"{np.ceil(10 * group['shift'].abs().max()) / 10:.1f} standard errors"
+    return f"{group['shift'].abs().max():.2f} standard errors"

@@ -100,7 +100,7 @@ def stress_test(
             if model.converged:
                 projection = model.project()
             else:
-                missing[PROJECTION] = model.convergence_note
+                missing[PROJECTION] = "The chains of the flexible fit have not converged."
     else:
         refuse_unknown(options, [*_COLUMN_OPTIONS, *_RUN_OPTIONS])
         regression, settings = regression_of(model, table, family or "gaussian", **options)

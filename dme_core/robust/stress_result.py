@@ -138,6 +138,6 @@ def coefficient_named(data: ModelData, name: str | None) -> str:
 def grouped(remarks: Mapping[str, str]) -> list[str]:
     """Remarks by label -> lines, in which methods that say the same thing say it once."""
     return [
-        f"{', '.join(label for label in remarks if remarks[label] == text)}. {text}"
+        f"{'; '.join(label for label in remarks if remarks[label] == text)}. {text}"
         for text in dict.fromkeys(remarks.values())
     ]

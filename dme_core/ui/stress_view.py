@@ -57,7 +57,7 @@ def _before_the_result(
     else:
         headline("Does your conclusion survive outliers and a wrong error model?", _ABOUT)
     st.code(str(fit.data.formula), language=None, wrap_lines=True)
-    st.caption(f"It will run: {', '.join(stress.VARIANTS[name].label for name in methods)}.")
+    st.caption(" · ".join(stress.VARIANTS[name].label for name in methods))
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if st.button("Run the stress test", type="primary", icon=":material/play_arrow:"):
             work = partial(stress.stress_test, fit, family=family, methods=methods)
@@ -111,7 +111,8 @@ def controls(fit: Fit, test: StressTest) -> str:
 
 def opening(test: StressTest, coefficient: str) -> None:
     verdict, _, grounds = test.conclusion(coefficient).partition(": ")
-    headline(f"{verdict}.")
+    model = " (as a Poisson regression)" * (test.regression.family == "poisson")
+    headline(f"{verdict}{model}.")
     grounds = plain(grounds[0].upper() + grounds[1:])
     st.markdown(f"**{grounds}** {plain(test.evidence(coefficient))}")
 
@@ -126,8 +127,8 @@ def panels(fit: Fit, test: StressTest, name: str) -> None:
         panel(
             f"How does each method see the coefficient of {name}?",
             figure.comparison(test, name, title),
-            "Estimates with 95% intervals, above their densities drawn to one height. Green "
-            "circles relax the error model; pink squares discount unusual rows.",
+            "95% intervals, above densities drawn to one height. Green relaxes the error model; "
+            "pink discounts unusual rows.",
             "stress-comparison",
         )
     if weighed:
@@ -177,7 +178,7 @@ def discounted(test: StressTest) -> None:
     st.subheader(f"{count(len(rows), 'row')} of {used:,} with less than half weight", anchor=False)
     st.caption(
         "Rows count from 1, and the weight is the least that any method gave. Check them, but do "
-        "not delete them for this alone: even normal noise puts about 1 row in 100 here."
+        "not delete them for this alone: a right model also puts a few rows here."
         + f" The lightest {_MOST_ROWS:,} are listed."
         * (len(rows) > _MOST_ROWS)
     )
@@ -191,7 +192,7 @@ def incompatibilities(test: StressTest) -> None:
         panel(
             f"Which summaries can the model not match? {label}",
             prior_against_posterior(table),
-            "Each summary of the table may be adjusted. One whose adjustment leaves its grey prior "
-            f"is unlike any that the model produces. Here: {flagged or 'none'}.",
+            "Each summary of the table may be adjusted. One whose marker lies outside its grey "
+            f"prior is unlike any that the model produces. Here: {flagged or 'none'}.",
             f"stress-{label}",
         )

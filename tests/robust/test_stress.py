@@ -156,3 +156,12 @@ def test_the_carrots_hold_and_row_14_is_lightest(reference_data):
     test = dme.robust.stress_test(formula, table, family="logistic", trials="total", seed=1)
     assert test.conclusion().startswith("The conclusion holds: the coefficient of logdose is neg")
     assert test.discounted["(row)"].iloc[0] == 14
+
+
+def test_a_sample_of_many_rows_keeps_the_furthest():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=12_000), "y": rng.lognormal(0, 2, 12_000)})
+    test = dme.robust.stress_test("y ~ x", table, methods="huber", seed=1)
+    marked = figures.discounted_rows(test, "y").data[1]
+    assert len(marked.y) < len(test.discounted)
+    assert set(table.y.nlargest(20)) <= set(marked.y)
