@@ -39,7 +39,7 @@ def comparison(test: StressTest, coefficient: str, title: str) -> go.Figure:
         figure.add_scatter(
             x=ends[:1],
             y=[place],
-            error_x=error_bars(*ends[:, None], colour),
+            error_x=error_bars(ends[:1], ends[1:2], ends[2:], colour),
             mode="markers",
             marker={"color": colour, "symbol": _SYMBOLS.get(guards, "circle"), "size": 9},
             hovertext=f"{label}<br>{with_interval(*ends)}",

@@ -135,8 +135,9 @@ def _anchor_of(
     refuse_unknown(options, ["chains", "warmup", "draws", "workers", "seed"])
     own, data = family_of(fit), fit.data
     check_choice("For this fit, family", family or own, [own] + ["poisson"] * (own == "gaussian"))
-    seed = options.get("seed")
-    settings = Settings(**options | {"seed": fit.settings.seed if seed is None else seed})
+    settings = Settings(**options)
+    if settings.seed is None:
+        settings = replace(settings, seed=fit.settings.seed)
     if family != "poisson":
         return Regression(own, data, fit.response, fit.classical), settings
     response = replace(Counts().response(data, fit.settings), survey=fit.response.survey)
