@@ -11,8 +11,8 @@ import pandas as pd
 
 from dme_core import api
 from dme_core.cli.flags import STRESS_MODEL, given
+from dme_core.cli.layout import WIDTH, Record, estimate_cells, printable, table_lines
 from dme_core.cli.running import progress_line, read_file
-from dme_core.cli.text import _WIDTH, Record, _estimate, _printable, _table
 from dme_core.errors import InputError
 from dme_core.robust.conclusion import GUARDS
 from dme_core.robust.methods import regression_of
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> str:
     record = {"file": arguments.file, "reading": list(reading.decisions)} | _record(test, name)
     if arguments.json:
         return json.dumps(record, indent=2, allow_nan=False)
-    return "\n".join(map(_printable, _lines(record)))
+    return "\n".join(map(printable, _lines(record)))
 
 
 def _record(test: StressTest, name: str) -> Record:
@@ -87,8 +87,8 @@ def _plain(rows: pd.DataFrame) -> list[dict[str, Any]]:
 
 
 def _lines(record: Record) -> Iterator[str]:
-    yield from textwrap.wrap(record["conclusion"], _WIDTH)
-    yield from textwrap.wrap(record["evidence"], _WIDTH)
+    yield from textwrap.wrap(record["conclusion"], WIDTH)
+    yield from textwrap.wrap(record["evidence"], WIDTH)
     yield ""
     yield f"File: {record['file']}"
     yield from (f"  {decision}" for decision in record["reading"])
@@ -97,12 +97,12 @@ def _lines(record: Record) -> Iterator[str]:
     used, read = record["rows"]["used"], record["rows"]["read"]
     yield f"Family {record['family']}, seed {record['seed']}; {used:,} of {read:,} rows.{event}"
     yield ""
-    yield from _table(
+    yield from table_lines(
         ["Method", "Estimate", "SD", "95% interval", "Shift (SEs)", "Width", "Guards against"],
         [
             [
                 row["method"],
-                *_estimate(row, "", "estimate", "sd"),
+                *estimate_cells(row, "", "estimate", "sd"),
                 f"{row['shift']:+z.2f}",
                 f"{row['width']:.2f}",
                 GUARDS[row["guards"]],
@@ -114,12 +114,12 @@ def _lines(record: Record) -> Iterator[str]:
         if record[key]:
             yield from ("", f"{title}:")
         for line in grouped(record[key]):
-            yield from textwrap.wrap(line, _WIDTH, initial_indent="  ", subsequent_indent="    ")
+            yield from textwrap.wrap(line, WIDTH, initial_indent="  ", subsequent_indent="    ")
     if (rows := record["discounted"]) is not None:
         more = f" (the lightest {_MOST_ROWS}; --json has all)" * (len(rows) > _MOST_ROWS)
         yield from ("", f"Rows with less than half weight: {len(rows):,}{more}.")
     if rows:
-        yield from _table(
+        yield from table_lines(
             ["Row (from 1)", "Weight", *rows[0]["values"]],
             [
                 [str(row["row"]), f"{row['weight']:.2f}", *map(_cell, row["values"].values())]

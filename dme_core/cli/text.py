@@ -1,4 +1,4 @@
-"""A command's record, laid out for a terminal."""
+"""The record of `dme diagnose`, laid out for a terminal."""
 
 import math
 import textwrap
@@ -6,11 +6,20 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from dme_core.figures.numbers import percent
+from dme_core.cli.layout import (
+    WIDTH,
+    Record,
+    decimals_for,
+    estimate_cells,
+    interval_text,
+    number_text,
+    printable,
+    ratio_cells,
+    table_lines,
+    wrapped,
+)
 from dme_core.figures.reported import SCOPE
-
-Record = dict[str, Any]
-_WIDTH = 100
+from dme_core.formatting import percent
 
 
 def diagnosis_text(record: Record) -> str:
@@ -26,10 +35,10 @@ def diagnosis_text(record: Record) -> str:
         if record[key] is not None:
             sections.append(chain([f"{title}:"], lines(record[key])))
         elif key in record["left_out"]:
-            sections.append(_wrapped(f"{title}: left out. {record['left_out'][key]}", ""))
+            sections.append(wrapped(f"{title}: left out. {record['left_out'][key]}", ""))
     if record["classical"]["errors"]:
         sections.append(_classical_lines(record["classical"]))
-    return "\n\n".join("\n".join(map(_printable, section)) for section in sections)
+    return "\n\n".join("\n".join(map(printable, section)) for section in sections)
 
 
 def _verdict_lines(record: Record, unit: str) -> Iterator[str]:
@@ -37,70 +46,68 @@ def _verdict_lines(record: Record, unit: str) -> Iterator[str]:
     yield from _judged(verdict, "Verdict")
     if record["settings"]["expansion"] == "none":
         return
-    yield from _wrapped(
+    yield from wrapped(
         f"Summary R² {verdict['r2']:.3f}; {percent(verdict['probability'])} of draws meet the "
         f"tolerance of {verdict['tolerance']:g}. Typical misfit{unit}: {verdict['misfit']:.3g}; "
         f"the smallest that this table could reveal: {verdict['detectable_misfit']:.2g}. {SCOPE}"
     )
     yield "Not checked:"
     for item in verdict["not_checked"]:
-        yield from _wrapped(item)
+        yield from wrapped(item)
 
 
 def _judged(verdict: Record, title: str) -> Iterator[str]:
-    return _wrapped(f"{title}: {verdict['label'].upper()}. {verdict['reason']}", "")
+    return wrapped(f"{title}: {verdict['label'].upper()}. {verdict['reason']}", "")
 
 
 def _coefficient_lines(record: Record) -> Iterator[str]:
-    yield from _wrapped(f"{record['name']}. {record['sentence']}")
+    yield from wrapped(f"{record['name']}. {record['sentence']}")
     known = [row for row in record["summaries"] if not math.isnan(row["mean"])]
-    decimals = _decimals(known[0]["upper"] - known[0]["lower"], 2)
-    yield from _table(
+    decimals = decimals_for(known[0]["upper"] - known[0]["lower"], 2)
+    yield from table_lines(
         ["Summary", "Estimate", "95% interval"],
         [
             [
                 row["summary"],
-                _number(row["mean"], decimals),
-                _interval(row["lower"], row["upper"], decimals),
+                number_text(row["mean"], decimals),
+                interval_text(row["lower"], row["upper"], decimals),
             ]
             for row in known
         ],
     )
     for row in record["summaries"]:
         if row["note"]:
-            yield from _wrapped(f"{row['summary']}: {row['note']}")
+            yield from wrapped(f"{row['summary']}: {row['note']}")
 
 
 def _suggestion_lines(rows: list[Record]) -> Iterator[str]:
     if not rows:
-        return _wrapped("No curve, interaction or subgroup adds anything.")
+        return wrapped("No curve, interaction or subgroup adds anything.")
     cells = [[row["term"], row["kind"], f"{row['gain']:.4f}", f"{row['r2']:.3f}"] for row in rows]
-    return _table(["Term", "Kind", "Gain", "Summary R²"], cells)
+    return table_lines(["Term", "Kind", "Gain", "Summary R²"], cells)
 
 
 def _check_lines(record: Record) -> Iterator[str]:
     for each in record["findings"]:
-        yield from _wrapped(f"{each['name']}{' (FLAGGED)' * each['flagged']}: {each['sentence']}")
+        yield from wrapped(f"{each['name']}{' (FLAGGED)' * each['flagged']}: {each['sentence']}")
     for note in record["notes"]:
-        yield from _wrapped(note)
+        yield from wrapped(note)
 
 
 def _loo_lines(record: Record) -> Iterator[str]:
     counts = ", ".join(f"{rows:,} {kind}" for kind, rows in record["k_counts"].items())
-    return _wrapped(
-        " ".join([record["sentence"], f"Rows by Pareto k: {counts}.", *record["notes"]])
-    )
+    return wrapped(" ".join([record["sentence"], f"Rows by Pareto k: {counts}.", *record["notes"]]))
 
 
 def _mended_lines(record: Record) -> Iterator[str]:
-    yield from _wrapped(f"Added {', '.join(record['added']) or 'nothing'}. {record['reason']}")
-    yield from _table(
+    yield from wrapped(f"Added {', '.join(record['added']) or 'nothing'}. {record['reason']}")
+    yield from table_lines(
         ["Step", "Summary R²", "95% of draws", "Verdict"],
         [
             [
                 row["term"],
                 f"{row['r2']:.3f}",
-                _interval(row["lower"], row["upper"], 3),
+                interval_text(row["lower"], row["upper"], 3),
                 row["verdict"],
             ]
             for row in record["ladder"]
@@ -112,7 +119,7 @@ def _mended_lines(record: Record) -> Iterator[str]:
 
 
 def _selection_lines(record: Record) -> Iterator[str]:
-    yield from _wrapped(record["sentence"])
+    yield from wrapped(record["sentence"])
     titles = {
         "explanatory_power": "Explanatory power",
         "expected_kl": "Expected KL",
@@ -120,13 +127,13 @@ def _selection_lines(record: Record) -> Iterator[str]:
         "se": "SE",
     }
     shown = [key for key in titles if key in record["path"][0]]
-    yield from _table(
+    yield from table_lines(
         ["Term", "Selected", *(titles[key] for key in shown)],
         [
             [
                 row["term"],
                 "yes" if row["size"] <= len(record["terms"]) else "",
-                *(_number(row[key], 4) for key in shown),
+                *(number_text(row[key], 4) for key in shown),
             ]
             for row in record["path"]
         ],
@@ -144,10 +151,6 @@ _ADVICE: dict[str, tuple[str, Callable[[Any], Iterator[str]]]] = {
 }
 
 
-def _wrapped(text: str, indent: str = "  ") -> Iterator[str]:
-    yield from textwrap.wrap(text, _WIDTH, initial_indent=indent, subsequent_indent="  ")
-
-
 def _fit_lines(record: Record) -> Iterator[str]:
     rows, settings, chains = record["rows"], record["settings"], record["convergence"]
     yield f"File: {record['file']}"
@@ -162,7 +165,7 @@ def _fit_lines(record: Record) -> Iterator[str]:
         f"{settings['seed']}; chains: {chains['chains']}, of {chains['draws']:,} draws each."
     )
     for note in (chains["note"], *record["notes"]):
-        yield from textwrap.wrap(note, _WIDTH)
+        yield from textwrap.wrap(note, WIDTH)
     if record["event"]:
         scale = "log odds" if settings["family"] == "logistic" else "probits"
         method = "Kullback-Leibler" if record["method"] == "kl" else "information-weighted"
@@ -191,26 +194,26 @@ def _projection_lines(title: str, record: Record, unit: str) -> Iterator[str]:
     )
     if record["coefficients"]:
         yield ""
-        yield from _table(
+        yield from table_lines(
             ["Term", "Projected", "SD", "95% interval", "Classical anchor", "SE", "95% interval"],
             [
                 [
                     row["term"],
-                    *_estimate(row, "", "mean", "sd"),
-                    *_estimate(row, "classical_", "estimate", "se"),
+                    *estimate_cells(row, "", "mean", "sd"),
+                    *estimate_cells(row, "classical_", "estimate", "se"),
                 ]
                 for row in record["coefficients"]
             ],
         )
     if record["odds_ratios"]:
         yield ""
-        yield from _table(
+        yield from table_lines(
             ["Odds ratio", "Projected", "95% interval", "Classical anchor", "95% interval"],
             [
                 [
                     row["term"],
-                    *_ratio(row, "", "odds_ratio"),
-                    *_ratio(row, "classical_", "estimate"),
+                    *ratio_cells(row, "", "odds_ratio"),
+                    *ratio_cells(row, "classical_", "estimate"),
                 ]
                 for row in record["odds_ratios"]
             ],
@@ -222,15 +225,15 @@ def _projection_lines(title: str, record: Record, unit: str) -> Iterator[str]:
         return
     share = tree["explained"]
     yield f"Residual tree: full fit minus this model{unit}, {share:.0%} of it explained."
-    decimals = _decimals(tree["leaves"][0]["mean"], 3)
-    yield from _table(
+    decimals = decimals_for(tree["leaves"][0]["mean"], 3)
+    yield from table_lines(
         ["Subgroup", "Rows", "Misfit", "95% interval"],
         [
             [
                 leaf["rule"],
                 f"{leaf['rows']:,}",
-                _number(leaf["mean"], decimals),
-                _interval(leaf["lower"], leaf["upper"], decimals),
+                number_text(leaf["mean"], decimals),
+                interval_text(leaf["lower"], leaf["upper"], decimals),
             ]
             for leaf in tree["leaves"]
         ],
@@ -240,53 +243,7 @@ def _projection_lines(title: str, record: Record, unit: str) -> Iterator[str]:
 def _classical_lines(record: Record) -> Iterator[str]:
     yield f"The anchor alone. {record['meaning']}"
     rows = record["by_errors"][record["errors"]]
-    yield from _table(
+    yield from table_lines(
         ["Term", "Estimate", "SE", "95% interval"],
-        [[row["term"], *_estimate(row, "", "estimate", "se")] for row in rows],
+        [[row["term"], *estimate_cells(row, "", "estimate", "se")] for row in rows],
     )
-
-
-def _estimate(row: Record, prefix: str, centre: str, spread: str) -> list[str]:
-    """To the second significant digit of its uncertainty."""
-    value, error, lower, upper = (row[prefix + key] for key in (centre, spread, "lower", "upper"))
-    if math.isnan(value):
-        return [_absent(row), "", ""]
-    decimals = _decimals(error, 2)
-    return [_number(value, decimals), _number(error, decimals), _interval(lower, upper, decimals)]
-
-
-def _ratio(row: Record, prefix: str, centre: str) -> list[str]:
-    value, lower, upper = (row[prefix + key] for key in (centre, "lower", "upper"))
-    if math.isnan(value):
-        return [_absent(row), ""]
-    decimals = _decimals(min(lower, upper - lower), 2)
-    return [_number(value, decimals), _interval(lower, upper, decimals)]
-
-
-def _absent(row: Record) -> str:
-    return "separated" if row["separated"] else ""
-
-
-def _decimals(size: float, digits: int) -> int:
-    return max(0, digits - 1 - math.floor(math.log10(abs(size)))) if size else 6
-
-
-def _number(value: float, decimals: int) -> str:
-    return f"{value:z.{decimals}f}" if decimals <= 8 and abs(value) < 1e12 else f"{value:.4g}"
-
-
-def _interval(lower: float, upper: float, decimals: int) -> str:
-    return f"{_number(lower, decimals)} to {_number(upper, decimals)}"
-
-
-def _table(header: list[str], rows: list[list[str]]) -> Iterator[str]:
-    """The first column is text, and the others numbers."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for first, *others in (header, *rows):
-        cells = [first.ljust(widths[0]), *map(str.rjust, others, widths[1:])]
-        yield "  ".join(["", *cells]).rstrip()
-
-
-def _printable(line: str) -> str:
-    """A level may hold a line break or an escape code, which a terminal would act on."""
-    return "".join(each if each.isprintable() else " " for each in line)

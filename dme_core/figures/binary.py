@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from dme_core.figures.numbers import figures, with_interval
 from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, named_rows
+from dme_core.formatting import figures, with_interval
 
 MOST_TERMS = 30
 _ROW_PIXELS = 34

@@ -5,9 +5,9 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dme_core.arrays import Floats
-from dme_core.figures.numbers import with_interval
 from dme_core.figures.predictions import MOST_POINTS
 from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, literal, tint
+from dme_core.formatting import with_interval
 from dme_core.summaries.checks import LooComparison, Quantiles, ResidualChecks, Spread
 
 _EXTREMES = 30

@@ -4,8 +4,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dme_core.arrays import Floats
-from dme_core.figures.numbers import percent
 from dme_core.figures.theme import BLUE, GREY, ORANGE, SERIES, canvas, tint
+from dme_core.formatting import percent
 
 R2_TITLE = "Summary R²"
 MOST_TRACE_POINTS = 2_000

@@ -9,8 +9,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dme_core.arrays import Floats
-from dme_core.figures.numbers import figures, percent, with_interval
 from dme_core.figures.theme import BLUE, GREY, ORANGE, SERIES, canvas, error_bars, literal, tint
+from dme_core.formatting import figures, percent, with_interval
 from dme_core.summaries.effects import Axis, Effect, PairEffect, Subgroup, Surface
 
 MOST_BARS = 15

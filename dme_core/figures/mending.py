@@ -5,8 +5,8 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dme_core.figures.draws import R2_TITLE, r2_axis
-from dme_core.figures.numbers import percent, with_interval
 from dme_core.figures.theme import BLUE, ORANGE, canvas, error_bars, literal, named_rows, tint
+from dme_core.formatting import percent, with_interval
 from dme_core.summaries.mending.ladder import ANCHOR
 from dme_core.summaries.mending.tracking import CLASSICAL
 

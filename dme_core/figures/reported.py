@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dme_core.figures.numbers import figures
+from dme_core.formatting import figures
 from dme_core.models.posterior import Posterior
 from dme_core.summaries.mending.ladder import ANCHOR
 from dme_core.summaries.mending.tracking import CLASSICAL

@@ -6,7 +6,6 @@ import numpy as np
 import plotly.graph_objects as go
 
 from dme_core.arrays import Floats
-from dme_core.figures.numbers import with_interval
 from dme_core.figures.predictions import MOST_POINTS
 from dme_core.figures.theme import (
     BLUE,
@@ -18,6 +17,7 @@ from dme_core.figures.theme import (
     named_rows,
     tint,
 )
+from dme_core.formatting import with_interval
 from dme_core.robust.conclusion import CLASSICAL, MEAN, NOISE, NOTHING, OUTLIERS
 from dme_core.robust.stress_result import DISCOUNTED, StressTest
 

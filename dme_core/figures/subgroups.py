@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from dme_core.figures.numbers import count, figures, with_interval
 from dme_core.figures.theme import BLUE, GREY, ORANGE, canvas, error_bars, literal
+from dme_core.formatting import count, figures, with_interval
 from dme_core.summaries.residual_tree import Node, ResidualTree
 
 _ROW_PIXELS = 54

@@ -1,6 +1,5 @@
 """From a formula and a table to a posterior."""
 
-import secrets
 import time
 from dataclasses import replace
 
@@ -57,8 +56,7 @@ def sample(
     formula: str, table: pd.DataFrame, settings: Settings, progress: Watcher | None = None
 ) -> Posterior:
     started = time.perf_counter()
-    if settings.seed is None:
-        settings = replace(settings, seed=secrets.randbelow(10**9))
+    settings = settings.seeded()
     data, response = checked_inputs(formula, table, settings)
     family = family_named(settings.family)
     with single_threaded_blas():

@@ -1,6 +1,7 @@
 """Everything that the user can choose about a fit, checked."""
 
-from dataclasses import dataclass
+import secrets
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 
 from dme_core.errors import InputError
@@ -131,6 +132,10 @@ class Settings:
                     f"{name} does not apply to the {choice} {getattr(self, choice)!r}, only to "
                     f"{' and '.join(values)}."
                 )
+
+    def seeded(self) -> "Settings":
+        """With a random seed if there is none, so that the run can be repeated."""
+        return replace(self, seed=secrets.randbelow(10**9)) if self.seed is None else self
 
     def takes(self, name: str) -> bool:
         """Whether the setting `name` means anything for this family and expansion."""

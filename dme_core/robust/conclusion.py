@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from dme_core.figures.numbers import figures, with_interval
+from dme_core.formatting import figures, with_interval
 
 # What a row of the comparison guards against. Only the last two are judged.
 CLASSICAL, MEAN, NOTHING, NOISE, OUTLIERS = "classical", "mean", "nothing", "noise", "outliers"

@@ -218,13 +218,13 @@ def _mad(residuals: Floats, guess: float, work: Floats) -> float:
         if below <= lower and upper < below + held:
             break
         low, high = 0.0, np.inf
-    first = _select(work, held, lower - below)
-    second = first if upper == lower else _select(work, held, upper - below)
+    first = order_statistic(work, held, lower - below)
+    second = first if upper == lower else order_statistic(work, held, upper - below)
     return (first + second) / (2 * _NORMAL_MAD)
 
 
 @kernel()
-def _select(values: Floats, count: int, rank: int) -> float:
+def order_statistic(values: Floats, count: int, rank: int) -> float:
     """Hoare's selection among the first `count`. Unlike np.partition, it allocates nothing."""
     start, end = 0, count - 1
     while start < end:

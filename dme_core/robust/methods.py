@@ -1,7 +1,6 @@
 """`posterior`: one way in to every method. docs/robust.md explains each."""
 
 import inspect
-import secrets
 import warnings
 from collections.abc import Callable
 from importlib import import_module
@@ -27,8 +26,8 @@ _HOMES = {
     "bayesian_bootstrap": "bootstrap",
 }
 METHODS = tuple(_HOMES)
-_COLUMN_OPTIONS = ("offset", "weights", "trials", "event", "strata", "clusters", "subset")
-_RUN_OPTIONS = ("weight_kind", "chains", "warmup", "draws", "workers", "seed")
+COLUMN_OPTIONS = ("offset", "weights", "trials", "event", "strata", "clusters", "subset")
+RUN_OPTIONS = ("weight_kind", "chains", "warmup", "draws", "workers", "seed")
 
 
 def method_named(name: str) -> Callable[..., RobustPosterior]:
@@ -54,28 +53,28 @@ def posterior(
     """
     function = method_named(method)
     own = list(inspect.signature(function).parameters)[2:]
-    refuse_unknown(options, [*own, *_COLUMN_OPTIONS, *_RUN_OPTIONS])
+    refuse_unknown(options, [*own, *COLUMN_OPTIONS, *RUN_OPTIONS])
     shared = {name: value for name, value in options.items() if name not in own}
     regression, settings = regression_of(formula, table, family, **shared)
     chosen = {name: value for name, value in options.items() if name in own}
     with single_threaded_blas():
         result = function(regression, Runner(settings, progress), **chosen)
-    if settings.draws is None and not result.converged:
-        warnings.warn(
-            f"The chains of {method} have not converged.", ConvergenceWarning, stacklevel=2
-        )
+    warn_if_capped(result, settings)
     return result
+
+
+def warn_if_capped(result: RobustPosterior, settings: Settings) -> None:
+    if settings.draws is None and not result.converged:
+        warnings.warn("The chains have not converged.", ConvergenceWarning, stacklevel=3)
 
 
 def regression_of(
     formula: str, table: pd.DataFrame, family: str, **options: Any
 ) -> tuple[Regression, Settings]:
     check_choice("family", family, list(FAMILIES))
-    columns = {name: options.pop(name) for name in _COLUMN_OPTIONS if name in options}
+    columns = {name: options.pop(name) for name in COLUMN_OPTIONS if name in options}
     table, named = column_settings(formula, table, **columns)
-    if options.get("seed") is None:
-        options["seed"] = secrets.randbelow(10**9)
     # Counts take the settings that a Gaussian outcome takes.
     like = "gaussian" if family == "poisson" else family
-    settings = Settings(family=like, expansion="none", **named, **options)
+    settings = Settings(family=like, expansion="none", **named, **options).seeded()
     return Regression.of(formula, table, family, settings), settings

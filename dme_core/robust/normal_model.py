@@ -8,6 +8,7 @@ import pandas as pd
 
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
+from dme_core.formatting import figures
 from dme_core.models.runner import Draws
 from dme_core.robust.m_estimators import whitened
 from dme_core.robust.regression import Regression
@@ -84,7 +85,7 @@ def changed_estimand(regression: Regression, fit: Floats, row_weights: Floats) -
         return None
     return (
         "The residuals are lopsided, so this fit describes typical rows and does not estimate "
-        f"the mean of {regression.data.formula.outcome!r}: on average it lies {abs(gap):.3g} "
+        f"the mean of {regression.data.formula.outcome!r}: on average it lies {figures(abs(gap))} "
         f"{'below' if gap > 0 else 'above'} the classical fit."
     )
 

@@ -18,7 +18,7 @@ from dme_core.models.progress import Progress, Watcher
 from dme_core.models.settings import Settings, check_choice
 from dme_core.models.threads import single_threaded_blas
 from dme_core.robust.conclusion import NOISE, NOTHING, OUTLIERS
-from dme_core.robust.methods import _COLUMN_OPTIONS, _RUN_OPTIONS, method_named, regression_of
+from dme_core.robust.methods import COLUMN_OPTIONS, RUN_OPTIONS, method_named, regression_of
 from dme_core.robust.regression import Regression
 from dme_core.robust.result import RobustPosterior, Runner
 from dme_core.robust.stress_result import PROJECTION, Finding, StressTest
@@ -102,7 +102,7 @@ def stress_test(
             else:
                 missing[PROJECTION] = "The chains of the flexible fit have not converged."
     else:
-        refuse_unknown(options, [*_COLUMN_OPTIONS, *_RUN_OPTIONS])
+        refuse_unknown(options, [*COLUMN_OPTIONS, *RUN_OPTIONS])
         regression, settings = regression_of(model, table, family or "gaussian", **options)
 
     variants = {name: VARIANTS[name] for name in chosen_methods(methods, regression.family)}

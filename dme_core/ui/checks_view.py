@@ -5,7 +5,7 @@ import streamlit as st
 from dme_core.api import Fit
 from dme_core.errors import InputError
 from dme_core.figures.checks import loo_figure, residual_figures
-from dme_core.figures.numbers import count
+from dme_core.formatting import count
 from dme_core.ui.markdown import plain
 from dme_core.ui.widgets import kept, panel
 

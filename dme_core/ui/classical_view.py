@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dme_core.api import Fit
-from dme_core.figures.numbers import figures, with_interval
+from dme_core.formatting import figures, with_interval
 from dme_core.models.classical import ERRORS
 from dme_core.ui.widgets import choice, text_table
 

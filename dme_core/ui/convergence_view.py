@@ -5,7 +5,7 @@ import streamlit as st
 
 from dme_core.api import Fit
 from dme_core.figures import draws
-from dme_core.figures.numbers import count
+from dme_core.formatting import count
 from dme_core.models.convergence import MAX_RHAT, MIN_ESS
 from dme_core.models.posterior import R2
 from dme_core.ui.markdown import plain

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dme_core.api import Fit
 from dme_core.figures.density import conditional_densities
-from dme_core.figures.numbers import percent
+from dme_core.formatting import percent
 from dme_core.summaries.density import (
     Distance,
     conditional_density,

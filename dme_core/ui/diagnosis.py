@@ -9,7 +9,7 @@ from dme_core.api import Fit
 from dme_core.errors import InputError
 from dme_core.figures import draws, reported
 from dme_core.figures.mending import track_figure
-from dme_core.figures.numbers import figures
+from dme_core.formatting import figures
 from dme_core.summaries.projection import Projection
 from dme_core.summaries.verdict import Verdict
 from dme_core.ui import projection_view, verdict_view, wording

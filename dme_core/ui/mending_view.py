@@ -4,7 +4,7 @@ import streamlit as st
 
 from dme_core.api import Fit
 from dme_core.figures.mending import ladder_figure
-from dme_core.figures.numbers import percent
+from dme_core.formatting import percent
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace
 from dme_core.ui.summary_draft import SummaryDraft

@@ -6,7 +6,7 @@ import streamlit as st
 
 from dme_core.api import Fit
 from dme_core.figures import draws, predictions
-from dme_core.figures.numbers import percent
+from dme_core.formatting import percent
 from dme_core.summaries.projection import Projection
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dme_core.api import Fit
-from dme_core.figures.numbers import percent
+from dme_core.formatting import percent
 from dme_core.summaries.projection import Projection
 from dme_core.ui import (
     binary_view,

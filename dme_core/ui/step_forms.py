@@ -11,7 +11,7 @@ from dme_core.editing.profiles import Profile
 from dme_core.editing.steps import TYPES
 from dme_core.errors import InputError
 from dme_core.figures import columns as column_figures
-from dme_core.figures.numbers import count
+from dme_core.formatting import count
 from dme_core.tables import Ambiguous
 from dme_core.terms import literal, quote
 from dme_core.terms.limits import MAX_LEVELS

@@ -5,7 +5,7 @@ import streamlit as st
 from dme_core.editing import read_steps, steps_json
 from dme_core.editing.replaying import Effect
 from dme_core.errors import InputError
-from dme_core.figures.numbers import count
+from dme_core.formatting import count
 from dme_core.ui import analysis, edits
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace

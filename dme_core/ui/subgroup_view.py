@@ -6,7 +6,7 @@ import streamlit as st
 from dme_core.api import Fit
 from dme_core.figures import subgroups
 from dme_core.figures.effects import subgroup_figure
-from dme_core.figures.numbers import count, figures, percent, with_interval
+from dme_core.formatting import count, figures, percent, with_interval
 from dme_core.summaries.effects import subgroup
 from dme_core.summaries.mending.candidates import subgroup as subgroup_term
 from dme_core.summaries.projection import Projection

@@ -9,8 +9,8 @@ import streamlit as st
 
 from dme_core.editing.profiles import Profile
 from dme_core.figures import columns as column_figures
-from dme_core.figures.numbers import count, figures
 from dme_core.figures.theme import BLUE
+from dme_core.formatting import count, figures
 from dme_core.ui import edits
 from dme_core.ui.session import current_workspace
 from dme_core.ui.widgets import headline, panel

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from dme_core.figures import reported
-from dme_core.figures.numbers import count, figures, percent, with_interval
+from dme_core.formatting import count, figures, percent, with_interval
 from dme_core.models.posterior import Posterior
 from dme_core.models.response import Response
 from dme_core.models.settings import Settings

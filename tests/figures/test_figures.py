@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from dme_core.figures import draws, predictions, subgroups
-from dme_core.figures.numbers import figures, percent, with_interval
 from dme_core.figures.theme import literal
+from dme_core.formatting import figures, percent, with_interval
 from dme_core.summaries.residual_tree import Node, ResidualTree
 
 

@@ -1,7 +1,5 @@
 """`simulation_posterior`: the simulation methods, for the user's own simulator and summaries."""
 
-import secrets
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from dme_core.api import ConvergenceWarning
 from dme_core.arguments import refuse_unknown
 from dme_core.arrays import Floats
 from dme_core.errors import InputError
 from dme_core.models.progress import Watcher
 from dme_core.models.settings import Settings, check_choice
 from dme_core.models.threads import single_threaded_blas
+from dme_core.robust.methods import warn_if_capped
 from dme_core.robust.result import Runner
 from dme_core.robust.simulation import engine
 from dme_core.robust.simulation.adjustment import SimulationPosterior
@@ -54,10 +52,8 @@ def simulation_posterior(
     own: dict[str, Any] = {"simulations": None, **_OWN_OPTIONS[method]}
     refuse_unknown(options, [*own, *_RUN_OPTIONS])
     own = {name: options.pop(name, default) for name, default in own.items()}
-    if options.get("seed") is None:
-        options["seed"] = secrets.randbelow(10**9)
     # One worker unless asked: the user's functions may not be safe on threads.
-    runner = Runner(Settings(expansion="none", **{"workers": 1, **options}), progress)
+    runner = Runner(Settings(expansion="none", **{"workers": 1, **options}).seeded(), progress)
     centre = _numbers(start, "start must be")
     if not np.isfinite(centre).all():
         raise InputError(f"start must be finite; it is {centre}.")
@@ -72,8 +68,7 @@ def simulation_posterior(
     run = engine.run_abc if method == "abc" else engine.run_synthetic
     with single_threaded_blas():
         result = replace(run(located(simulator, runner), runner, **own), names=labels)
-    if runner.settings.draws is None and not result.converged:
-        warnings.warn("The chains have not converged.", ConvergenceWarning, stacklevel=2)
+    warn_if_capped(result, runner.settings)
     return result
 
 

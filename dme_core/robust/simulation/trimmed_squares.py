@@ -5,7 +5,7 @@ import numpy as np
 from dme_core.arrays import Array, Floats
 from dme_core.models.compiled import kernel
 from dme_core.models.numerics.cholesky import back_substitute, integrate_gaussian
-from dme_core.robust.m_estimators import _select
+from dme_core.robust.m_estimators import order_statistic
 
 STARTS = 100
 _FINALISTS = 5
@@ -68,7 +68,7 @@ def _concentrate(
                 for column in range(size):
                     residual -= basis[row, column] * points[table, start, column]
                 residuals[row], squares[row] = residual, residual**2
-            edge, loss = _select(squares, rows, kept - 1), 0.0
+            edge, loss = order_statistic(squares, rows, kept - 1), 0.0
             for row in range(kept):
                 loss += squares[row] / kept
             losses[table, start] = loss
