@@ -134,7 +134,7 @@ def _generalised_fit(
     basis = solver.basis / np.sqrt(weights)[:, None]
     start, tolerance = np.zeros((1, len(change))), 1e-14 * weights.mean()
     if data.design.intercept:
-        rate = link.inverse(np.average(values, weights=weights))
+        rate = link.inverse(np.average(values, weights=weights, keepdims=True))
         start[0] = (rate - np.average(response.offset, weights=weights)) * (weights @ basis)
 
     def under(ridge: float) -> tuple[Floats, Floats]:

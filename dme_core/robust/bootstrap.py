@@ -112,7 +112,7 @@ def _minimise_loss(
             raise InputError("loss(outcomes, predictors) must give one finite number for each row.")
         return values
 
-    def objective(point: Floats, own: Floats, unit: float) -> tuple[float, Floats]:
+    def objective(point: Floats, own: Floats, unit: float) -> tuple[Floats, Floats]:
         predictor, pull = fitted + classical.sigma * basis @ point, penalty @ (point - centre)
         slopes = (losses(predictor + step) - losses(predictor - step)) / (2 * step)
         height = own @ losses(predictor) + (point - centre) @ pull / 2

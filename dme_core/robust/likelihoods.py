@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 from dme_core.models.runner import Draws
 from dme_core.robust.metropolis import IndependenceChain
 from dme_core.robust.regression import Regression, Unsuitable
@@ -60,7 +60,7 @@ def q_posterior(regression: Regression, runner: Runner) -> RobustPosterior:
     return _sampled(regression, runner, log_density, root, varies * 0.1 * len(root) ** 2)
 
 
-def _score_root(regression: Regression) -> Floats:
+def _score_root(regression: Regression) -> Array:
     """A Cholesky factor of W: by the design, or from rows' scores corrected for their leverage."""
     basis, response = regression.basis, regression.response
     score = regression.link.score(regression.base, regression.observed)
