@@ -47,6 +47,14 @@ def timed(work: Callable[..., Result], *arguments: Any, **options: Any) -> tuple
     return work(*arguments, **options), time.perf_counter() - started
 
 
+def processor_timed(
+    work: Callable[..., Result], *arguments: Any, **options: Any
+) -> tuple[Result, float]:
+    """Summed over threads."""
+    started = time.process_time()
+    return work(*arguments, **options), time.process_time() - started
+
+
 def in_parallel(work: Callable[..., Mapping[str, Any]], jobs: Iterable[tuple]) -> pd.DataFrame:
     """A row for each job's arguments, on one process a core, or DME_PROCESSES of them."""
     processes = int(os.environ.get("DME_PROCESSES", 0)) or None

@@ -1,4 +1,4 @@
-"""Time and peak memory as tables grow. Each case runs in a process of its own."""
+"""Processor time and peak memory as tables grow. Each case runs in a process of its own."""
 
 import multiprocessing
 import resource
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import dme_core as dme
-from benchmarks.common import run_parts, show, timed
+from benchmarks.common import processor_timed, run_parts, show, timed
 from benchmarks.simulations import friedman, table_of
 from dme_core.models.sampling import compile_kernels
 
@@ -39,16 +39,16 @@ def _long(rows: int) -> dict[str, Any]:
     mean = x.sum(axis=1) / 3 + 0.3 * x[:, 0] ** 2 + 0.3 * x[:, 1] * x[:, 2]
     table = table_of(x, mean + rng.normal(size=rows))
     compile_kernels()
-    fit, seconds = timed(dme.fit, "y ~ .", table, seed=1)
+    fit, seconds = processor_timed(dme.fit, "y ~ .", table, seed=1)
     return {
         "rows": rows,
         "fit s": seconds,
         "sweeps": fit.sweeps,
         "ns a row and sweep": 1e9 * seconds / (4 * fit.sweeps * rows),
         "converged": fit.converged,
-        "linear s": timed(fit.project)[1],
-        "additive s": timed(fit.project, "s(x1) + x2 * x3 + .")[1],
-        "predict s": timed(fit.predict, table)[1],
+        "linear s": processor_timed(fit.project)[1],
+        "additive s": processor_timed(fit.project, "s(x1) + x2 * x3 + .")[1],
+        "predict s": processor_timed(fit.predict, table)[1],
     }
 
 
@@ -63,7 +63,7 @@ def _wide(columns: int, levels: int) -> dict[str, Any]:
         level = rng.integers(levels, size=len(table))
         effect = rng.normal(size=levels)[level]
         table, mean = table.assign(site=level.astype(str), y=table["y"] + effect), mean + effect
-    fit, seconds = timed(dme.fit, "y ~ .", table, seed=1)
+    fit, seconds = processor_timed(dme.fit, "y ~ .", table, seed=1)
     return {
         "predictors": columns,
         "levels": levels,

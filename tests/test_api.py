@@ -118,7 +118,7 @@ def test_an_array_means_what_the_column_means(table, role):
         ("y ~ x", {}, {"predictors": 3}, "predictors must be"),
         ("y ~ x", {}, {"weights": [1, 2]}, "weights .* 200 rows"),
         ("y ~ x", {}, {"weights": pd.Series(np.ones(200))}, "index of weights"),
-        ("y ~ x", {}, {"weights": -np.ones(200)}, "not positive in row 1000"),
+        ("y ~ x", {}, {"weights": -np.ones(200)}, "negative in row 1000"),
     ],
 )
 def test_bad_input_is_named(table, formula, change, options, message):

@@ -104,7 +104,7 @@ def test_an_upload_is_watched_cancelled_fitted_and_outdated(visitor):
     visitor.click("Make it my model")
     expect(visitor.field("Formula")).to_have_value("y ~ s(x) + z")
 
-    visitor.sees("The table or the model has changed")
+    visitor.sees("The model has changed")
     visitor.settle()
     visitor.type("Formula", "y ~ x")
     visitor.sees("2 coefficients")
