@@ -3,12 +3,18 @@
 python -m benchmarks.mending [planted_terms] [timings]
 """
 
-import time
 from collections.abc import Callable
 from typing import Any
 
 import dme_core as dme
-from benchmarks.common import in_parallel, one_core, reference_table, run_parts, show
+from benchmarks.common import (
+    in_parallel,
+    one_core,
+    processor_timed,
+    reference_table,
+    run_parts,
+    show,
+)
 from benchmarks.simulations import planted
 
 # Only the very term counts: not a surface or a subgroup in the right columns.
@@ -51,9 +57,7 @@ def timings() -> None:
     rows = []
     with one_core():
         for name, step in steps.items():
-            started = time.process_time()
-            step()
-            rows.append({"step": name, "processor seconds": time.process_time() - started})
+            rows.append({"step": name, "processor seconds": processor_timed(step)[1]})
     show("MEPS: 16,113 rows and 3,000 draws, on one core", rows)
 
 

@@ -1,12 +1,11 @@
 """The exact restricted posteriors: on tables with outliers, their coverage, and their cost."""
 
-import time
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import in_parallel, reference_table, run_parts, show
+from benchmarks.common import in_parallel, processor_timed, reference_table, run_parts, show
 from benchmarks.gaussian_processes import MEPS
 from dme_core.robust import posterior
 
@@ -49,9 +48,7 @@ def meps() -> None:
     table, rows = reference_table("meps2011.csv"), []
     posterior(MEPS, table[:2_000], method="restricted", draws=10)  # compiles
     for fit, options in FITS.items():
-        started = time.process_time()
-        result = posterior(MEPS, table, seed=1, **options)
-        seconds = time.process_time() - started
+        result, seconds = processor_timed(posterior, MEPS, table, seed=1, **options)
         rows.append({"fit": fit, "CPU seconds": seconds, "converged": result.converged})
     show("All of meps2011.csv", rows)
 

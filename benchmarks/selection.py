@@ -1,10 +1,9 @@
 """Projection predictive selection: what it picks on body fat, and how long it takes."""
 
-import time
 from typing import Any
 
 import dme_core as dme
-from benchmarks.common import reference_table, run_parts, show
+from benchmarks.common import processor_timed, reference_table, run_parts, show
 from dme_core.summaries.selection import PROJECTIONS, SEARCHES, THRESHOLDS, select
 
 
@@ -35,9 +34,7 @@ def speed() -> None:
         fit = dme.fit(formula, reference_table(name), family=family, draws=250, seed=1)
         row = {"table": name, "rows": len(fit.data.table), "terms": len(fit.data.formula.terms)}
         for label, projection in {"first": "mean", **{kind: kind for kind in PROJECTIONS}}.items():
-            started = time.process_time()
-            select(fit, projection=projection)
-            row[label] = time.process_time() - started
+            row[label] = processor_timed(select, fit, projection=projection)[1]
         rows.append(row)
     show("Processor seconds for a forward search, on 1,000 draws", rows)
 

@@ -1,16 +1,14 @@
 """The default stress test on all of MEPS, beside the default fit of the same model."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
 import dme_core as dme
-from benchmarks.common import one_core, reference_table, show
+from benchmarks.common import one_core, processor_timed, reference_table, show
 
 
 def _seconds(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    started = time.process_time()
-    return work(*arguments, seed=1), time.process_time() - started
+    return processor_timed(work, *arguments, seed=1)
 
 
 def main() -> None:

@@ -5,7 +5,6 @@
 
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,14 @@ import numpy as np
 import pandas as pd
 
 import dme_core as dme
-from benchmarks.common import in_parallel, one_core, reference_table, run_parts, show
+from benchmarks.common import (
+    in_parallel,
+    one_core,
+    processor_timed,
+    reference_table,
+    run_parts,
+    show,
+)
 from dme_core.robust import RobustPosterior
 
 _TABLES = 20
@@ -22,10 +28,9 @@ _R_FITS = 500
 
 def _carrots(**options: Any) -> tuple[RobustPosterior, float]:
     """With the processor's seconds."""
-    table, started = reference_table("carrots.csv"), time.process_time()
+    table, formula = reference_table("carrots.csv"), "success ~ logdose + block"
     model = {"family": "logistic", "trials": "total", "seed": 1}
-    result = dme.robust.posterior("success ~ logdose + block", table, **model, **options)
-    return result, time.process_time() - started
+    return processor_timed(dme.robust.posterior, formula, table, **model, **options)
 
 
 def carrots() -> None:
