@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dme_core import modular as modular
     from dme_core import robust as robust
     from dme_core.api import Fit as Fit
     from dme_core.api import fit as fit
@@ -29,7 +30,7 @@ _HOMES = {
     "read_table": "tables",
     "replay": "editing",
 }
-_PACKAGES = ("robust",)
+_PACKAGES = ("modular", "robust")
 __all__ = [*_HOMES, *_PACKAGES]
 
 

@@ -1,0 +1,1 @@
+"""Two-stage models: a trusted module that feeds a doubtful one."""
