@@ -1,7 +1,8 @@
-"""The example tables, each with a regression worth checking. See sample_data/README.md."""
+"""The example tables, each with a model worth checking. See sample_data/README.md."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -14,19 +15,28 @@ _INVENTED = "Simulated by sample_data/generate.py. No row describes anything rea
 
 
 @dataclass(frozen=True)
-class Sample:
+class SampleTable:
     title: str
     description: str
     credit: str
     path: Path
+
+    def load(self) -> pd.DataFrame:
+        return read_table(self.path)
+
+
+@dataclass(frozen=True)
+class Sample(SampleTable):
     formula: str
     coefficient: str
     summary: str | None = None  # a richer right side, worth projecting on
     simulated: bool = False
     family: str = "gaussian"
 
-    def load(self) -> pd.DataFrame:
-        return read_table(self.path)
+
+@dataclass(frozen=True)
+class TwoStageSample(SampleTable):
+    roles: dict[str, Any]  # the keyword arguments of its model in dme_core.modular
 
 
 SAMPLES: dict[str, Sample] = {
@@ -98,5 +108,41 @@ SAMPLES: dict[str, Sample] = {
         summary="quit_smoking + s(age) + sex + cigarettes_per_day + years_smoked + s(weight_kg)"
         " + school_years",
         family="logistic",
+    ),
+}
+
+TWO_STAGE_SAMPLES: dict[str, TwoStageSample] = {
+    "prevalence_rate": TwoStageSample(
+        title="Infection and disease (simulated)",
+        description="14 invented regions. The log rate of disease rises with the prevalence of an "
+        "infection, with slope 10, and also varies for reasons that a Poisson model leaves out.",
+        credit=_INVENTED,
+        path=_FOLDER / "simulated_prevalence.csv",
+        roles={
+            "positives": "positives",
+            "tested": "tested",
+            "cases": "cases",
+            "exposure": "thousand_person_years",
+        },
+    ),
+    "propensity": TwoStageSample(
+        title="Job training and earnings (simulated)",
+        description="1,500 invented workers. Training adds 3 thousand on average, but the young "
+        "train more and earn less, and earnings curve with age, which the outcome model misses.",
+        credit=_INVENTED,
+        path=_FOLDER / "simulated_training.csv",
+        roles={
+            "treatment": "trained",
+            "outcome": "earnings_thousands",
+            "confounders": ["age", "school_years", "home"],
+        },
+    ),
+    "two_samples": TwoStageSample(
+        title="Measured and self-reported heights (simulated)",
+        description="640 invented adults from a population of mean height 170 cm. Forty were "
+        "measured; the rest gave their own height, and added 6 cm.",
+        credit=_INVENTED,
+        path=_FOLDER / "simulated_heights.csv",
+        roles={"value": "height_cm", "sample": "source", "trusted": "Measured"},
     ),
 }

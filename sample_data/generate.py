@@ -108,8 +108,53 @@ def simulated_outliers(rows: int = 80, flooded: int = 5) -> pd.DataFrame:
     )
 
 
+def simulated_prevalence(regions: int = 14) -> pd.DataFrame:
+    random = RandomState(4)
+    prevalence = np.linspace(0.03, 0.2, regions)
+    tested = 10 * random.randint(15, 61, regions)
+    exposure = 10 * random.randint(20, 91, regions)
+    unexplained = random.normal(0, 0.4, regions)  # which a Poisson model has no room for
+    return pd.DataFrame(
+        {
+            "region": [f"R{number + 1:02}" for number in range(regions)],
+            "positives": random.binomial(tested, prevalence),
+            "tested": tested,
+            "cases": random.poisson(exposure * np.exp(-2 + 10 * prevalence + unexplained)),
+            "thousand_person_years": exposure,
+        }
+    )
+
+
+def simulated_training(rows: int = 1_500) -> pd.DataFrame:
+    random = RandomState(5)
+    age, school = random.randint(20, 61, rows), random.randint(8, 19, rows)
+    city = random.binomial(1, 0.5, rows)
+    older, schooled = (age - 40) / 10, (school - 13) / 3
+    log_odds = -0.4 - 0.6 * older + 0.5 * schooled + 0.4 * (city - 0.5)
+    trained = random.binomial(1, 1 / (1 + np.exp(-log_odds)))
+    untrained = 35 + 4 * older - 2 * older**2 + 2 * schooled + 2 * city
+    earnings = untrained + trained * (3 + 2 * older) + random.normal(0, 3 + trained)
+    return pd.DataFrame(
+        {
+            "earnings_thousands": np.round(earnings, 1),
+            "trained": np.where(trained, "Yes", "No"),
+            "age": age,
+            "school_years": school,
+            "home": np.where(city, "City", "Country"),
+        }
+    )
+
+
+def simulated_heights(measured: int = 40, reported: int = 600) -> pd.DataFrame:
+    random = RandomState(6)
+    source = np.repeat(["Measured", "Self-reported"], [measured, reported])
+    height = random.normal(170, 7, len(source)) + 6 * (source == "Self-reported")
+    return pd.DataFrame({"height_cm": np.round(height, 1), "source": source})
+
+
 def write(folder: Path) -> None:
-    for make in (simulated_meps, simulated_linear, simulated_outliers):
+    regressions = (simulated_meps, simulated_linear, simulated_outliers)
+    for make in (*regressions, simulated_prevalence, simulated_training, simulated_heights):
         make().to_csv(folder / f"{make.__name__}.csv", index=False, lineterminator="\n")
 
 

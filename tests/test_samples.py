@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
-from dme_core.samples import SAMPLES
+from dme_core.samples import SAMPLES, TWO_STAGE_SAMPLES
 
 FOLDER = SAMPLES["simulated_meps"].path.parent
 GENERATOR = runpy.run_path(str(FOLDER / "generate.py"))
@@ -14,7 +14,8 @@ GENERATOR = runpy.run_path(str(FOLDER / "generate.py"))
 def test_the_generator_reproduces_the_committed_files(tmp_path):
     GENERATOR["write"](tmp_path)
     written = {path.name: path.read_text() for path in tmp_path.iterdir()}
-    assert set(written) == {sample.path.name for sample in SAMPLES.values() if sample.simulated}
+    simulated = [sample for sample in SAMPLES.values() if sample.simulated]
+    assert set(written) == {each.path.name for each in [*simulated, *TWO_STAGE_SAMPLES.values()]}
     for name, text in written.items():
         assert text.splitlines() == (FOLDER / name).read_text().splitlines()
 
@@ -45,3 +46,21 @@ def test_the_linear_table_has_the_documented_coefficients():
     sample = SAMPLES["simulated_linear"]
     fit = smf.ols(sample.formula, sample.load()).fit()
     assert np.all(np.abs(fit.params - [1, 0.5, -0.5, 2, -1, 0.5, 0]) < 4 * fit.bse)
+
+
+@pytest.mark.parametrize("sample", TWO_STAGE_SAMPLES.values(), ids=TWO_STAGE_SAMPLES)
+def test_each_two_stage_sample_loads_and_is_marked_as_simulated(sample):
+    table = sample.load()
+    columns = [name for role, name in sample.roles.items() if role != "trusted"]
+    assert set(np.hstack(columns)) <= set(table)
+    assert sample.description.startswith(f"{len(table):,} invented")
+    assert "simulated" in sample.title
+    assert sample.path.name in (FOLDER / "README.md").read_text(encoding="utf-8")
+
+
+def test_the_training_table_has_the_documented_effect_which_a_plain_comparison_misses():
+    table = TWO_STAGE_SAMPLES["propensity"].load()
+    right = "earnings_thousands ~ trained * I(age - 40) + I(age**2) + school_years + home"
+    fit, plain = (smf.ols(each, table).fit() for each in (right, "earnings_thousands ~ trained"))
+    assert abs(fit.params["trained[T.Yes]"] - 3) < 3 * fit.bse["trained[T.Yes]"]
+    assert plain.conf_int().loc["trained[T.Yes]", 1] < 2
