@@ -35,16 +35,17 @@ def find_modes(density: Family, start: Floats, root: Floats | None = None) -> No
     centre, found = start.astype(float), np.zeros(count, dtype=bool)
     roots = np.tile(0.01 * np.eye(size) if root is None else root, (count, 1, 1))
     batch = max(1, _STENCIL_CELLS // (size + 1) ** 3)
-    for _ in range(200):
+    for turn in range(100):
+        reach = 30 * 2.0 ** min(turn, 30)  # in standard deviations: early steps might overflow
         active = np.flatnonzero(~found)
         if not len(active):
             break
         for at in np.split(active, range(batch, len(active), batch)):
-            centre[at], roots[at], found[at] = _newton(density, at, centre[at], roots[at])
+            centre[at], roots[at], found[at] = _newton(density, at, centre[at], roots[at], reach)
     return Normals(centre, roots, found)
 
 
-def _newton(density: Family, at: Array, centre: Floats, root: Floats) -> Normals:
+def _newton(density: Family, at: Array, centre: Floats, root: Floats, reach: float) -> Normals:
     def around(offsets: Floats) -> Floats:
         points = (centre[:, None] + offsets).reshape(-1, size)
         return density(points, np.repeat(at, offsets.shape[1])).reshape(len(at), -1)
@@ -64,7 +65,7 @@ def _newton(density: Family, at: Array, centre: Floats, root: Floats) -> Normals
     root = np.where(inside[:, None, None], root @ turn, root / 10)
     slope = (slope[:, None] @ turn)[:, 0]
     length = np.linalg.norm(slope, axis=1)
-    step = (root @ slope[..., None])[..., 0] / np.maximum(1, length / 30)[:, None]
+    step = (root @ slope[..., None])[..., 0] / np.maximum(1, length / reach)[:, None]
     best = around(_LENGTHS[:, None] * step[:, None]).argmax(axis=1)
     steady = inside & (scales[:, 0] > 0.5) & (scales[:, -1] < 2)
     found = steady & ((length < 0.03) | (best == 0))

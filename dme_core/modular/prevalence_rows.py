@@ -1,0 +1,129 @@
+"""The numerics of a prevalence that feeds a Poisson rate. Prevalences are on the logit scale."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from dme_core.arrays import Floats
+
+PRIOR_VARIANCE = 1_000.0  # of the intercept and of the slope
+_NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
+_LOG_WEIGHTS = np.log(_WEIGHTS) + _NODES**2 / 2
+_METROPOLIS_STEPS = 20
+
+
+class JointMode(NamedTuple):
+    zeta: Floats  # (tables, 2)
+    covariance: Floats  # (tables, 2, 2), of ζ
+    divergence: Floats  # (tables,), of the logits' normal approximation from the cut's
+
+
+@dataclass(frozen=True, eq=False)
+class Populations:
+    """Prevalence is Beta(a, b) before the cases, whose likelihood is raised to `power`.
+
+    Given ζ the rows are independent, and each is log-concave in its prevalence.
+    """
+
+    a: Floats
+    b: Floats
+    cases: Floats  # (rows,), or (tables, rows)
+    log_exposure: Floats
+    power: float
+
+    def log_terms(self, zeta: Floats, logit: Floats) -> Floats:
+        """(..., points, rows), but for a constant. The Poisson part is 0 at a perfect fit."""
+        share = 1 / (1 + np.exp(-np.maximum(logit, -700)))
+        log_mean = self.log_exposure + zeta[:, :1] + zeta[:, 1:] * share
+        gap = np.minimum(log_mean - np.log(np.maximum(self.cases, 1)), 300)
+        poisson = self.cases * (gap + 1) - np.maximum(self.cases, 1) * np.exp(gap)
+        return (self.a + self.b) * np.log(share) - self.b * logit + self.power * poisson
+
+    def log_integrals(self, zeta: Floats) -> Floats:
+        """(points, rows): each prevalence integrated out, by adaptive Gauss-Hermite quadrature."""
+        centre, sd = self._peaks(zeta)
+        peak, total = self.log_terms(zeta, centre), np.zeros_like(centre)
+        for node, log_weight in zip(_NODES, _LOG_WEIGHTS, strict=True):
+            fall = np.minimum(self.log_terms(zeta, centre + node * sd) - peak, 0)
+            total += np.exp(fall + log_weight)
+        return peak + np.log(np.maximum(total * sd, 1e-300))
+
+    def draw_logits(self, zeta: Floats, rng: np.random.Generator) -> Floats:
+        """The ends of independence chains, whose logistic proposals are mostly accepted."""
+        centre, sd = self._peaks(zeta)
+        state, held = centre, np.full(centre.shape, -np.inf)
+        for _ in range(_METROPOLIS_STEPS):
+            quantile = rng.uniform(1e-15, 1 - 1e-15, centre.shape)
+            point = centre + 0.8 * sd * np.log(quantile / (1 - quantile))
+            ratio = self.log_terms(zeta, point) - np.log(quantile * (1 - quantile))
+            moved = ratio + rng.standard_exponential(centre.shape) > held
+            state, held = np.where(moved, point, state), np.where(moved, ratio, held)
+        return state
+
+    def _peaks(self, zeta: Floats) -> tuple[Floats, Floats]:
+        """Each logit's mode and SD given ζ: Newton's method on the prevalence, within brackets."""
+        base, slope = self.log_exposure + zeta[:, :1], zeta[:, 1:]
+        low, high = np.full(base.shape, 1e-15), np.full(base.shape, 1 - 1e-15)
+        share = np.broadcast_to(self.a / (self.a + self.b), base.shape)
+        for _ in range(100):
+            mean, rest = np.exp(np.minimum(base + slope * share, 300)), 1 - share
+            rise = self.a / share - self.b / rest + self.power * slope * (self.cases - mean)
+            bend = self.a / share**2 + self.b / rest**2 + self.power * slope**2 * mean
+            moving = rise**2 > 1e-6 * bend
+            if not moving.any():
+                break
+            low, high = np.where(rise > 0, share, low), np.where(rise > 0, high, share)
+            step = share + rise / bend
+            # Down an exponential wall Newton crawls, by 1 / slope a step, so bisect there too.
+            sound = (low < step) & (step < high) & (np.abs(slope * (step - share)) < 0.9)
+            share = np.where(moving, np.where(sound, step, (low + high) / 2), share)
+        return special.logit(share), 1 / (np.sqrt(bend) * share * (1 - share))
+
+    def joint_mode(self, slope: float) -> JointMode:
+        """Fisher scoring from `slope`, for each table of cases, in time linear in the rows."""
+        cases, total = np.atleast_2d(self.cases), self.a + self.b
+        cut, cut_precision = np.log(self.a / self.b), self.a * self.b / total
+        logit, zeta = np.tile(cut, (len(cases), 1)), np.full((len(cases), 2), slope)
+        expected = special.logsumexp(self.log_exposure + slope * self.a / total)
+        zeta[:, 0] = np.log(cases.sum(axis=1) + 0.5) - expected
+
+        def height(zeta: Floats, logit: Floats) -> Floats:
+            return self.log_terms(zeta, logit).sum(axis=1) + log_prior(zeta)
+
+        for _ in range(200):
+            share = special.expit(logit)
+            design = np.stack([np.ones_like(share), share], axis=2)
+            mean = np.exp(self.log_exposure + zeta[:, :1] + zeta[:, 1:] * share)
+            weight, residual = self.power * mean, self.power * (cases - mean)
+            pull, own = zeta[:, 1:] * share * (1 - share), total * share * (1 - share)
+            precision, rise = own + weight * pull**2, self.a - total * share + residual * pull
+            link = (weight * pull / precision)[..., None] * design
+            covariance = np.linalg.inv(_information(design, weight * own / precision))
+            score = np.sum(residual[..., None] * design - rise[..., None] * link, axis=1)
+            score -= zeta / PRIOR_VARIANCE
+            turn = np.vecdot(covariance, score[:, None])
+            move = rise / precision - np.vecdot(link, turn[:, None])
+            if np.max(np.vecdot(score, turn) + np.sum(rise**2 / precision, axis=1)) < 1e-4:
+                break
+            before, length = height(zeta, logit), 1 / np.maximum(1, np.abs(move).max(1))[:, None]
+            for _ in range(20):
+                worse = height(zeta + length * turn, logit + length * move) < before - 1e-7
+                if not worse.any():
+                    break
+                length[worse] /= 2
+            zeta, logit = zeta + length * turn, logit + length * move
+        variance = 1 / precision + np.vecdot(link @ covariance, link)
+        log_volume = np.sum(np.log(cut_precision / precision), axis=1)
+        log_volume += np.linalg.slogdet(covariance @ _information(design, weight))[1]
+        spread = np.sum(cut_precision * (variance + (logit - cut) ** 2) - 1, axis=1)
+        return JointMode(zeta, covariance, (spread - log_volume) / 2)
+
+
+def log_prior(zeta: Floats) -> Floats:
+    return -np.vecdot(zeta, zeta) / (2 * PRIOR_VARIANCE)
+
+
+def _information(design: Floats, weight: Floats) -> Floats:
+    return design.mT @ (weight[..., None] * design) + np.eye(2) / PRIOR_VARIANCE
