@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import special
+
+from dme_core.errors import InputError
+from dme_core.modular.propensity import PropensityEffect
+from dme_core.samples import TWO_STAGE_SAMPLES
+
+SAMPLE = TWO_STAGE_SAMPLES["propensity"]
+ROLES = {"treatment": "t", "outcome": "y", "confounders": ["x"]}
+
+
+def study(rows=300, seed=0, pull=0.8):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-2, 2, rows)
+    t = rng.binomial(1, special.expit(pull * x - 0.5))
+    y = x**2 + t * (2 + 2 * x) + rng.normal(0, 1 + t)
+    return pd.DataFrame({"y": y, "t": t, "x": x})
+
+
+def twin(table, first, second):
+    """The two fits written plainly. The prior on the balancing column is one more row."""
+    design, t = sm.add_constant(table[["x"]].to_numpy()), table["t"].to_numpy()
+    score = sm.GLM(t, design, sm.families.Binomial(), var_weights=first).fit()
+    e, most = score.fittedvalues, 2 * np.sqrt(len(t))
+    up, down = (1 + most * np.tanh(odds / most) for odds in ((1 - e) / e, e / (1 - e)))
+    columns = np.vstack([np.column_stack([design, t, t * up - (1 - t) * down]), [0, 0, 0, 1]])
+    fit = sm.WLS(np.append(table["y"], 0), columns, np.append(second, 1)).fit()
+    return [fit.params[2] + fit.params[3] * np.average(up + down, weights=second), *score.params]
+
+
+def test_weighted_fits_match_statsmodels():
+    table = study()
+    first, second = np.random.default_rng(1).exponential(size=(2, 4, len(table)))
+    ours = PropensityEffect(table, **ROLES).reweighted(first, second)
+    theirs = [twin(table, *weights) for weights in zip(first, second, strict=True)]
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+
+
+def test_with_one_binary_confounder_the_effect_is_the_stratified_difference():
+    table = study(4_000).assign(x=lambda rows: rows["x"] > 0.5)
+    means = table.groupby(["x", "t"])["y"].mean().unstack()
+    expected = (means[1] - means[0]) @ table["x"].value_counts(normalize=True)
+    ones = np.ones((1, len(table)))
+    effect = PropensityEffect(table, **ROLES).reweighted(ones, ones)[0, 0]
+    assert effect == pytest.approx(expected, abs=2e-3)
+
+
+def test_a_wrong_outcome_model_leaves_no_bias_where_least_squares_has_much():
+    table = study(60_000)
+    weights = np.random.default_rng(1).exponential(size=(20, len(table)))
+    effects = PropensityEffect(table, **ROLES).reweighted(weights, weights)[:, 0]
+    plain = sm.OLS(table["y"], sm.add_constant(table[["t", "x"]])).fit().params["t"]
+    assert abs(effects.mean() - 2) < 3.5 * effects.std() < abs(plain - 2) / 3
+
+
+@pytest.mark.parametrize("power", [0.3, 1.0])
+def test_the_shortcuts_follow_the_declared_densities(power):
+    """At a true sample, the declared log density's slope has mean 0 and E[slope × value] = -1."""
+    model = PropensityEffect(study(150), **ROLES)
+    points = np.hstack(model.first_stage(power)(np.random.default_rng(2))(4_000))
+
+    def density(points):
+        zeta, phi = points[:, :-2], points[:, -2:]
+        terms = power * model.doubtful_log_likelihood(zeta, phi, model.outcome)
+        terms += model.trusted_log_likelihood(phi)
+        return terms.sum(axis=1) + model.doubtful_log_prior(zeta, phi)
+
+    for axis, values in zip(1e-5 * np.eye(points.shape[1]), points.T, strict=True):
+        slopes = (density(points + axis) - density(points - axis)) / 2e-5
+        for zero in (slopes, slopes * (values - values.mean()) + 1):
+            batches = zero.reshape(40, -1).mean(axis=1)
+            assert abs(batches.mean()) < 4 * batches.std() / np.sqrt(40)
+
+
+def test_the_divergence_matches_a_grid_both_near_and_far():
+    model, rng = PropensityEffect(study(400), **ROLES), np.random.default_rng(3)
+    phi = np.zeros((1, 2))
+    replicate = model.simulate(model.draw_doubtful(phi, rng), phi, rng)[0]
+    bent = replicate + 3 * model._balance(np.array([[4.0, -4.0]]))[0]
+    outcomes, axis = np.array([replicate, bent]), np.linspace(-7, 7, 141)
+    grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
+    cut = special.log_softmax(model._log_posterior(grid, 0.0))
+    for at, ours in enumerate(model.divergence(outcomes)):
+        full = special.log_softmax(model._log_posterior(grid, 1, outcomes, np.full(len(grid), at)))
+        assert ours == pytest.approx(np.exp(full) @ (full - cut), rel=0.15, abs=0.05)
+
+
+def test_the_effect_follows_the_outcomes_units_and_the_choice_of_treated_group():
+    table, ones = SAMPLE.load(), np.ones((1, 1_500))
+    effect = PropensityEffect(table, **SAMPLE.roles).reweighted(ones, ones)[0, 0]
+    table = table.assign(earnings_thousands=1e9 + 1e3 * table["earnings_thousands"])
+    roles = SAMPLE.roles | {"confounders": "I(age / 1000) + school_years + home", "treated": "No"}
+    assert PropensityEffect(table, **roles).reweighted(ones, ones)[0, 0] == pytest.approx(
+        -1e3 * effect
+    )
+
+
+def test_overlap_holds_each_groups_scores_and_dropped_rows_are_counted():
+    table = study(pull=1.9)
+    table.loc[:2, "y"], table.loc[2:4, "x"] = np.nan, np.nan
+    model, kept = PropensityEffect(table, **ROLES), table.dropna()
+    scores = sm.Logit(kept["t"], sm.add_constant(kept["x"])).fit(disp=0).predict()
+    treated, control = scores[kept["t"] == 1], scores[kept["t"] == 0]
+    np.testing.assert_allclose(model.overlap.treated, treated, atol=1e-6)
+    np.testing.assert_allclose(model.overlap.control, control, atol=1e-6)
+    assert model.overlap.share_outside == np.mean(
+        (scores < treated.min()) | (scores > control.max())
+    )
+    assert "Dropped 5 of 300 rows" in model.notes[1]
+    assert "Overlap is poor" in model.notes[2]
+
+
+@pytest.mark.parametrize(
+    ("columns", "roles", "message"),
+    [
+        ({"t": lambda rows: rows["x"] > 0}, {}, "No overlap between the groups of 't'"),
+        (
+            {"z": lambda rows: rows["t"] * (rows.index < 20)},
+            {"confounders": "x + z"},
+            "Separation: z",
+        ),
+        ({"t": 1}, {}, "one group only"),
+        ({"t": lambda rows: rows.index % 3}, {}, "must have two values"),
+        ({"t": lambda rows: rows.index < 2}, {}, "only 2 of the complete rows"),
+        ({}, {"treated": "yes"}, "is never 'yes'"),
+        ({}, {"confounders": []}, "module is empty"),
+        ({}, {"confounders": "1"}, "module is empty"),
+        ({}, {"confounders": "0 + x"}, "intercept"),
+        ({}, {"confounders": ["x", "y"]}, "'y' is the outcome"),
+        ({}, {"confounders": ["x", "t"]}, "'t' is the treatment"),
+        ({}, {"outcome": "w"}, "'w'"),
+        ({"y": np.nan}, {}, "'y' is missing"),
+        ({"y": "high"}, {}, "must hold numbers"),
+        ({"y": 3.0}, {}, "is 3 in every row"),
+    ],
+)
+def test_bad_input_is_named(columns, roles, message):
+    with pytest.raises(InputError, match=message):
+        PropensityEffect(study().assign(**columns), **ROLES | roles)
