@@ -16,6 +16,7 @@ def main() -> None:
             st.Page("pages/diagnose.py", title="Diagnose"),
             st.Page("pages/refine.py", title="Refine"),
             st.Page("pages/stress.py", title="Stress test"),
+            st.Page("pages/stages.py", title="Two stages"),
         ]
     )
 

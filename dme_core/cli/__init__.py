@@ -7,19 +7,42 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from dme_core.cli.flags import DIAGNOSE, FIT, READER, SELECTION, STRESS, STRESS_MODEL, add_flags
+from dme_core.cli.flags import (
+    DIAGNOSE,
+    FIT,
+    READER,
+    ROLES,
+    SELECTION,
+    STAGES,
+    STRESS,
+    STRESS_MODEL,
+    add_flags,
+)
 from dme_core.errors import InputError
+from dme_core.ready_models import READY_MODELS
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
-# Each is run by `run` in the module of its name: its help, and its flags by heading.
+_FORMULA: dict[str, Any] = {"dest": "formula", "help": "such as 'y ~ x + group'"}
+_MODEL: dict[str, Any] = {"dest": "model", "help": ", ".join(ROLES), "choices": list(ROLES)}
+# Each is run by `run` in the module of its name: its help, what follows the file, and its flags
+# by heading.
 _COMMANDS = {
     "diagnose": (
         "Fit a regression with an expansion, and say whether it is adequate and how to mend it.",
+        _FORMULA,
         {"diagnosis": DIAGNOSE, "selection": SELECTION, "fit": FIT, "reading the file": READER},
     ),
     "stress": (
         "Say whether a coefficient survives outliers and a wrong error model.",
+        _FORMULA,
         {"stress test": STRESS, "model": STRESS_MODEL, "reading the file": READER},
+    ),
+    "stages": (
+        "Say how far a doubtful model should change the trusted one that feeds it.",
+        _MODEL,
+        {"two stages": STAGES}
+        | {f"{key} ({model.title.lower()})": ROLES[key] for key, model in READY_MODELS.items()}
+        | {"reading the file": READER},
     ),
 }
 
@@ -79,10 +102,10 @@ def parser() -> argparse.ArgumentParser:
     top.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     top.add_argument("--port", type=_port, help="the dashboard's port")
     commands = top.add_subparsers(dest="command", metavar="[COMMAND]")
-    for name, (about, groups) in _COMMANDS.items():
+    for name, (about, subject, groups) in _COMMANDS.items():
         command = commands.add_parser(name, help=about, description=about, allow_abbrev=False)
         command.add_argument("file", metavar="FILE", help="the table")
-        command.add_argument("formula", metavar="FORMULA", help="such as 'y ~ x + group'")
+        command.add_argument(metavar=subject["dest"].upper(), **subject)
         for heading, flags in groups.items():
             add_flags(command.add_argument_group(heading), flags)
     return top

@@ -13,6 +13,7 @@ from dme_core.models.settings import (
     WEIGHT_KINDS,
     Settings,
 )
+from dme_core.ready_models import READY_MODELS, Role
 
 
 class Flag(NamedTuple):
@@ -126,6 +127,27 @@ STRESS_MODEL = {
     "expansion": Flag("NAME", "also fit this, such as soft_trees, and show its projection"),
 } | {name: flag for name, flag in FIT.items() if name in [*_SHARED.split(), "workers", "seed"]}
 
+STAGES = {
+    "influence": Flag("SHARE", "show this one, from 0 (cut) to 1 (default: as advised)", float),
+    "steps": DIAGNOSE["steps"],
+    "seed": FIT["seed"],
+    "json": DIAGNOSE["json"],
+}
+
+
+def _role_flag(role: Role) -> Flag:
+    about = role.help + " (optional)" * (not role.required)
+    if role.kind == "scale":
+        return Flag("SD", about, float)
+    metavar = "VALUE" if role.kind == "level" else "COLUMN"
+    return Flag(metavar, about, gather=tuple if role.kind == "columns" else None)
+
+
+ROLES = {
+    key: {name: _role_flag(role) for name, role in model.roles.items()}
+    for key, model in READY_MODELS.items()
+}
+
 
 def add_flags(group: argparse._ArgumentGroup, flags: Mapping[str, Flag]) -> None:
     for name, flag in flags.items():
@@ -134,7 +156,7 @@ def add_flags(group: argparse._ArgumentGroup, flags: Mapping[str, Flag]) -> None
             options = {"metavar": flag.metavar, "type": flag.convert}
         if flag.gather:
             options |= {"action": "extend", "nargs": "+"}
-        group.add_argument(_spelled(name), help=flag.help, default=None, **options)
+        group.add_argument(spelled(name), help=flag.help, default=None, **options)
 
 
 def given(arguments: argparse.Namespace, flags: Mapping[str, Flag]) -> dict[str, Any]:
@@ -155,8 +177,8 @@ def as_typed(name: str, value: Any) -> str:
     else:
         values = value if isinstance(value, tuple) else [value]
         words = ["tab" if each == "\t" else str(each) for each in values]
-    return shlex.join([_spelled(name), *words])
+    return shlex.join([spelled(name), *words])
 
 
-def _spelled(name: str) -> str:
+def spelled(name: str) -> str:
     return "--" + name.replace("_", "-")

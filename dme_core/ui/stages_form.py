@@ -1,0 +1,150 @@
+"""Setting up a two-stage model: which one, on which table, with which columns."""
+
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from dme_core.editing import Step
+from dme_core.editing.profiles import Profile, profiles
+from dme_core.formatting import count
+from dme_core.ready_models import READY_MODELS, Role
+from dme_core.samples import TWO_STAGE_SAMPLES
+from dme_core.terms.syntax import label
+from dme_core.ui import edits
+from dme_core.ui.markdown import plain
+from dme_core.ui.session import link_to
+from dme_core.ui.stages_diagram import diagram
+from dme_core.ui.widgets import bound
+from dme_core.ui.workspace import Dataset, Workspace
+
+_MODEL, _SOURCE = "stages model", "stages table"
+_OWN, _SAMPLE = "My table", "Sample table"
+_MOST_LEVELS = 50
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a result depends on."""
+
+    model: str
+    dataset: Dataset | None  # None for the model's sample
+    steps: tuple[Step, ...]
+    roles: tuple[tuple[str, Any], ...]
+    table: pd.DataFrame = field(compare=False)
+    columns: dict[str, Profile] = field(compare=False)
+
+    @property
+    def table_name(self) -> str:
+        return self.dataset.name if self.dataset else TWO_STAGE_SAMPLES[self.model].title
+
+    @property
+    def unset(self) -> list[str]:
+        """The labels of the roles that still need a choice."""
+        roles = READY_MODELS[self.model].roles
+        return [
+            roles[name].label for name, value in self.roles if roles[name].required and not value
+        ]
+
+
+def chosen(workspace: Workspace) -> Setup:
+    model = workspace.choices.get(_MODEL, next(iter(READY_MODELS)))
+    dataset = workspace.dataset if workspace.choices.get(_SOURCE, _OWN) == _OWN else None
+    if dataset is None:
+        table, columns = _sample(model)
+        defaults, steps = dict(TWO_STAGE_SAMPLES[model].roles), ()
+    else:
+        now, columns = edits.edited(workspace), edits.columns(workspace)
+        table = workspace.memo("kept rows", now, lambda: now.table[now.kept])
+        defaults, steps = {}, workspace.steps
+    roles: dict[str, Any] = {}
+    for name, role in READY_MODELS[model].roles.items():
+        value = workspace.choices.get(_key(name, dataset), defaults.get(name))
+        options = _options(role, columns, roles)
+        if role.kind == "columns":
+            value = tuple(each for each in value or () if each in options)
+        elif role.kind != "scale" and value is not None:
+            value = label(value) if label(value) in options else None
+        roles[name] = value
+    return Setup(model, dataset, steps, tuple(roles.items()), table, columns)
+
+
+@cache
+def _sample(model: str) -> tuple[pd.DataFrame, dict[str, Profile]]:
+    table = TWO_STAGE_SAMPLES[model].load()
+    return table, profiles(table)
+
+
+def _key(role: str, dataset: Dataset | None) -> str:
+    return f"stages {role}" + " of the sample" * (dataset is None)
+
+
+def _options(role: Role, columns: dict[str, Profile], roles: dict[str, Any]) -> list[str]:
+    """Every column is offered, so that the model can say what is wrong with one."""
+    if role.kind != "level":
+        return list(columns)
+    column = columns.get(roles[role.of])
+    return [] if column is None else [*map(label, column.counts.index[:_MOST_LEVELS])]
+
+
+def form(workspace: Workspace, setup: Setup) -> None:
+    _models(workspace, setup)
+    _table(workspace, setup)
+    roles, values = READY_MODELS[setup.model].roles, dict(setup.roles)
+    widths = [2 if role.kind == "columns" else 1 for role in roles.values()]
+    for place, (name, role) in zip(st.columns(widths), roles.items(), strict=True):
+        key = _key(name, setup.dataset)
+        store = partial(workspace.choices.__setitem__, key)
+        about = f"{role.help[0].upper()}{role.help[1:]}."
+        options = _options(role, setup.columns, values)
+        hint = "Choose" if role.required else "Automatic"
+        with place:
+            show = partial(bound, label=role.label, name=key, store=store, placeholder=hint)
+            if role.kind == "columns":
+                show(st.multiselect, shown=list(values[name]), options=options, help=about)
+            elif role.kind == "scale":
+                show(st.number_input, shown=values[name], clearable=True, format="%g", help=about)
+            else:
+                show(st.selectbox, shown=values[name], options=options, help=about)
+
+
+def _models(workspace: Workspace, setup: Setup) -> None:
+    for place, (key, model) in zip(
+        st.columns(len(READY_MODELS), border=True), READY_MODELS.items(), strict=True
+    ):
+        with place, st.container(gap="xsmall"):
+            st.button(
+                f"**{model.title}**",
+                icon=f":material/radio_button_{'' if key == setup.model else 'un'}checked:",
+                type="tertiary",
+                on_click=workspace.choices.update,
+                args=({_MODEL: key},),
+            )
+            st.html(diagram(model, key == setup.model))
+            st.caption(model.about)
+
+
+def _table(workspace: Workspace, setup: Setup) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+        if workspace.dataset is None:
+            link_to("pages/data.py", "Use my own table", icon=":material/upload:")
+        else:
+            bound(
+                st.segmented_control,
+                "Table",
+                _SOURCE,
+                _OWN if setup.dataset else _SAMPLE,
+                partial(workspace.choices.__setitem__, _SOURCE),
+                options=[_OWN, _SAMPLE],
+                required=True,
+                label_visibility="collapsed",
+            )
+        if setup.dataset is None:
+            sample = TWO_STAGE_SAMPLES[setup.model]
+            about = f"{plain(sample.description)} {plain(sample.credit)}"
+        else:
+            edited = ", after your edits and filters" * bool(setup.steps)
+            about = f"{count(len(setup.table), 'row')}{edited}."
+        st.caption(f"**{plain(setup.table_name)}** · {about}", width="stretch")
