@@ -15,21 +15,23 @@ from dme_core.modular.model import FirstStage, TwoModules
 from dme_core.modular.treatment import read_study
 
 # Priors, for an outcome and columns of unit variance. Coefficients are normal with variance σ² over
-# these precisions. The balancing column can vanish, when scores are equal, so its prior is firmer.
-_FIXED_PRECISION, _BALANCE_PRECISION = 1e-6, 1.0
+# these precisions. The score's columns can vanish, when scores are equal, so their prior is firmer.
+_FIXED_PRECISION, _SCORE_PRECISION = 1e-6, 1.0
+_SCORE_COLUMNS = ("treatment × log odds", "log odds squared", "balance step", "balance")
+_MOVING = len(_SCORE_COLUMNS)
 _NOISE_SHAPE, _NOISE_SCALE = 1.0, 1e-6  # σ² is inverse gamma
-_CELLS = 100_000  # points × rows at once
+_CELLS = 30_000  # points × rows at once
 
 
 class PropensityEffect(TwoModules):
     """The average effect of a two-valued treatment, right if either of its two models is.
 
-    The outcome is regressed on the confounders, the treatment T and the balancing column
-    T/e - (1 - T)/(1 - e), where e is the propensity score. `confounders` is a list of columns, or
+    The outcome is regressed on the confounders, the treatment T and four functions of the score e,
+    among them the balancing column T/e - (1 - T)/(1 - e). `confounders` is a list of columns, or
     the right side of a formula. `treated` is the treatment's value in the treated group.
 
     φ is in coordinates in which its classical fit is N(0, I). ζ holds the coefficients of the
-    orthogonalised columns and of the balancing one, then log σ, for a standardised outcome.
+    other columns, orthogonalised, then those of the score's, then log σ, for a standard outcome.
     """
 
     shared_rows = True
@@ -50,7 +52,7 @@ class PropensityEffect(TwoModules):
         study = read_study(table, treatment, outcome, confounders, treated)
         self.overlap, self.notes, self._score = study.overlap, study.notes, study.score
         self._treated, rows = study.score.observed, len(study.outcome)
-        self._sign, self._unit = 2 * self._treated - 1, float(study.outcome.std())
+        self._unit = float(study.outcome.std())
         self.outcome = (study.outcome - study.outcome.mean()) / self._unit
         self._most_odds = 2 * np.sqrt(rows)
         basis, triangle = np.linalg.qr(np.column_stack([study.score.basis, self._treated]))
@@ -58,7 +60,7 @@ class PropensityEffect(TwoModules):
         self._treatment_step = np.sqrt(rows) / triangle[-1, -1]  # of the last column, as T turns on
         self.trusted_names = tuple(f"propensity: {name}" for name in study.score.data.design.names)
         columns = (f"column {at + 1}" for at in range(basis.shape[1]))
-        self.doubtful_names = (*columns, "balance", "log sigma")
+        self.doubtful_names = (*columns, *_SCORE_COLUMNS, "log sigma")
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -68,12 +70,12 @@ class PropensityEffect(TwoModules):
         """`weights`, (points, rows), say what population the effect is averaged over."""
 
         def mean_step(at: slice) -> Floats:
-            log_odds = self._score.predictor(phi[at])
-            steps = self._inverse_chance(log_odds) + self._inverse_chance(-log_odds)
+            log_odds, _, balance_step, _ = self._moving(phi[at], 1.0).swapaxes(0, 1)
+            steps = zeta[at, -5:-4] * log_odds + zeta[at, -2:-1] * balance_step
             return np.average(steps, axis=1, weights=None if weights is None else weights[at])
 
         steps = self._in_batches(mean_step, len(phi))
-        effect = self._unit * (zeta[:, -3] * self._treatment_step + zeta[:, -2] * steps)
+        effect = self._unit * (zeta[:, -2 - _MOVING] * self._treatment_step + steps)
         return np.column_stack([effect, self._score.coefficients(phi)])
 
     def trusted_log_likelihood(self, phi: Floats) -> Floats:
@@ -93,16 +95,16 @@ class PropensityEffect(TwoModules):
 
     def draw_doubtful(self, phi: Floats, rng: np.random.Generator, power: float = 1.0) -> Floats:
         def draw(at: slice) -> Floats:
-            balance, outcome = self._balance(phi[at]), self.outcome
-            precision, pull, scale = self._conjugate(balance, outcome, power)
+            moving, outcome = self._moving(phi[at]), self.outcome
+            lower, pull, scale = self._conjugate(moving, outcome[:, None], power)
             sigma = np.sqrt(
-                scale / rng.gamma(_NOISE_SHAPE + power * len(outcome) / 2, 1, len(pull))
+                scale / rng.gamma(_NOISE_SHAPE + power * len(outcome) / 2, 1, scale.shape)
             )
-            slope = rng.normal(pull / precision, sigma / np.sqrt(precision))
-            fixed_precision = _FIXED_PRECISION + power * len(outcome)
-            centre = power / fixed_precision * (outcome - slope[:, None] * balance) @ self._fixed
-            fixed = rng.normal(centre, sigma[:, None] / np.sqrt(fixed_precision))
-            return np.column_stack([fixed, slope, np.log(sigma)])
+            slopes = np.linalg.solve(lower.mT, rng.normal(pull, sigma[:, None]))
+            precision = _FIXED_PRECISION + power * len(outcome)
+            centre = power / precision * (outcome - (slopes.mT @ moving)[:, 0]) @ self._fixed
+            fixed = rng.normal(centre, sigma / np.sqrt(precision))
+            return np.hstack([fixed, slopes[..., 0], np.log(sigma)])
 
         return self._in_batches(draw, len(phi))
 
@@ -153,11 +155,11 @@ class PropensityEffect(TwoModules):
         cut = special.log_softmax(self._log_posterior(phi, 0.0) + np.vecdot(phi, phi) / 2)
 
         def evidence(at: slice) -> Floats:
-            return self._log_evidence(self._balance(phi[at]), outcomes, 1.0, crossed=True)
+            return self._log_evidence(phi[at], outcomes.T, 1.0)
 
         full = special.log_softmax(cut[:, None] + self._in_batches(evidence, len(phi)), axis=0)
         divergences = np.sum(np.exp(full) * (full - cut[:, None]), axis=0)
-        far = np.flatnonzero(np.exp(2 * full).sum(axis=0) > 1 / 20)
+        far = np.flatnonzero(np.exp(2 * full).sum(axis=0) > 1 / 8)
         if len(far):
             centre, root, found = find_modes(
                 lambda points, which: self._log_posterior(points, 1.0, outcomes, far[which]),
@@ -173,56 +175,55 @@ class PropensityEffect(TwoModules):
         score, size = self._score, len(self.trusted_names)
         scoring = Scoring(Logit(), score.basis, score.base, np.zeros((size, size)), tolerance=1e-6)
         phi = scoring.solve(self._treated, first, np.zeros((len(first), size)))
-        balance, fixed = self._balance(phi), self._fixed
-        gram = np.tile(np.diag(self._precisions), (len(phi), 1, 1))
-        gram[:, :-1, :-1] += (second[:, None] * np.ascontiguousarray(fixed.T)) @ fixed
-        weighted = second * balance
-        gram[:, -1, :-1] = gram[:, :-1, -1] = weighted @ fixed
-        gram[:, -1, -1] += np.vecdot(weighted, balance)
-        pulls = np.column_stack([(second * self.outcome) @ fixed, weighted @ self.outcome])
-        coefficients = np.linalg.solve(gram, pulls[..., None])[..., 0]
+        fixed = np.broadcast_to(self._fixed.T, (len(phi), *self._fixed.T.shape))
+        columns = np.concatenate([fixed, self._moving(phi)], axis=1)
+        weighted = second[:, None] * columns
+        gram = weighted @ columns.mT + np.diag(self._precisions)
+        coefficients = np.linalg.solve(gram, weighted @ self.outcome[:, None])[..., 0]
         return self.report(np.pad(coefficients, ((0, 0), (0, 1))), phi, second)  # σ plays no part
 
     @cached_property
     def _precisions(self) -> Floats:
-        return np.append(np.full(self._fixed.shape[1], _FIXED_PRECISION), _BALANCE_PRECISION)
+        return np.repeat([_FIXED_PRECISION, _SCORE_PRECISION], [self._fixed.shape[1], _MOVING])
 
-    def _inverse_chance(self, log_odds: Floats) -> Floats:
-        """1/e, levelling off smoothly so that no one row can decide the effect."""
-        odds_against = np.exp(np.minimum(-log_odds, 50))
-        return 1 + self._most_odds * np.tanh(odds_against / self._most_odds)
+    def _moving(self, phi: Floats, treated: float | None = None) -> Floats:
+        """(points, columns, rows): the score's columns, under the treatments seen or a given one.
 
-    def _balance(self, phi: Floats) -> Floats:
-        return self._sign * self._inverse_chance(self._sign * self._score.predictor(phi))
+        The last gives consistency. The others take up misfit that it would otherwise carry, on the
+        strength of a few extreme rows. Odds level off, so that no one row decides the effect.
+        """
+        chosen, most = self._treated if treated is None else treated, self._most_odds
+        log_odds = self._score.predictor(phi)
+        odds = np.exp(np.clip(log_odds, -50, 50))
+        up, down = 1 + most * np.tanh(1 / most / odds), 1 + most * np.tanh(odds / most)
+        log_odds -= self._score.base.mean()
+        step = up + down
+        return np.stack([chosen * log_odds, log_odds**2, step, chosen * step - down], axis=1)
 
     def _mean(self, zeta: Floats, phi: Floats) -> Floats:
-        return zeta[:, :-2] @ self._fixed.T + zeta[:, -2:-1] * self._balance(phi)
+        fixed, slopes = np.hsplit(zeta[:, :-1], [-_MOVING])
+        return fixed @ self._fixed.T + (slopes[:, None] @ self._moving(phi))[:, 0]
 
     def _conjugate(
-        self, balance: Floats, outcome: Floats, power: float, crossed: bool = False
+        self, moving: Floats, outcomes: Floats, power: float
     ) -> tuple[Floats, Floats, Floats]:
-        """The balancing coefficient's precision, that times its mean, and the scale of σ².
+        """L, where LL' is the score coefficients' precision; L' times their mean; the scale of σ².
 
-        `crossed` pairs every balancing column with every outcome, and not each with its own.
+        `outcomes` is (rows, tables), or (points, rows, tables).
         """
         share = power / (_FIXED_PRECISION + power * len(self.outcome))
-        along, fitted = balance @ self._fixed, outcome @ self._fixed
-        precision = _BALANCE_PRECISION + power * (
-            np.vecdot(balance, balance) - share * np.vecdot(along, along)
-        )
-        if crossed:
-            precision, pull = precision[:, None], balance @ outcome.T - share * along @ fitted.T
-        else:
-            pull = np.vecdot(balance, outcome) - share * np.vecdot(along, fitted)
-        left = power * (np.vecdot(outcome, outcome) - share * np.vecdot(fitted, fitted))
-        return precision, power * pull, _NOISE_SCALE + (left - (power * pull) ** 2 / precision) / 2
+        along, fitted = moving @ self._fixed, self._fixed.T @ outcomes
+        gram = np.vecdot(moving[:, None], moving[:, :, None]) - share * along @ along.mT
+        lower = np.linalg.cholesky(_SCORE_PRECISION * np.eye(_MOVING) + power * gram)
+        pull = np.linalg.inv(lower) @ (power * (moving @ outcomes - share * along @ fitted))
+        left = np.vecdot(outcomes, outcomes, axis=-2) - share * np.sum(fitted**2, axis=-2)
+        return lower, pull, _NOISE_SCALE + (power * left - np.sum(pull**2, axis=1)) / 2
 
-    def _log_evidence(
-        self, balance: Floats, outcome: Floats, power: float, crossed: bool = False
-    ) -> Floats:
-        precision, _, scale = self._conjugate(balance, outcome, power, crossed)
+    def _log_evidence(self, phi: Floats, outcomes: Floats, power: float) -> Floats:
+        """(points, tables)."""
+        lower, _, scale = self._conjugate(self._moving(phi), outcomes, power)
         shape = _NOISE_SHAPE + power * len(self.outcome) / 2
-        return -np.log(precision) / 2 - shape * np.log(scale)
+        return -np.linalg.slogdet(lower)[1][:, None] - shape * np.log(scale)
 
     def _log_posterior(
         self, phi: Floats, power: float, outcomes: Floats | None = None, which: Array = None
@@ -234,7 +235,7 @@ class PropensityEffect(TwoModules):
             if not power:
                 return trusted
             outcome = self.outcome if outcomes is None else outcomes[which[at]]
-            return trusted + self._log_evidence(self._balance(phi[at]), outcome, power)
+            return trusted + self._log_evidence(phi[at], outcome[..., None], power)[:, 0]
 
         return self._in_batches(density, len(phi))
 

@@ -105,7 +105,7 @@ def _prepared(
     rows, size = data.matrix.shape
     if size == 1:
         raise InputError("The propensity module is empty: no confounder varies.")
-    if size > (most := min(MOST_COEFFICIENTS, rows - 4)):
+    if size > (most := min(MOST_COEFFICIENTS, rows - 8)):  # the outcome model has five more
         raise InputError(
             f"The confounders make {size:,} coefficients; with {rows:,} complete rows the limit "
             f"is {max(most, 0)}."

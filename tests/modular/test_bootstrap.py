@@ -101,8 +101,8 @@ def test_the_training_sample_has_its_effect_and_its_conflict():
     model = ready(PropensityEffect, "propensity")
     found, result = path(model, [0.5], seed=1), bootstrap(model, seed=1)
     for each in (result, found.posteriors[0]):
-        assert each.coefficients.loc["effect", "lower"] < 3
-        assert each.coefficients.loc["effect", "upper"] > 3
+        effect = each.coefficients.loc["effect"]
+        assert abs(effect["mean"] - 3) < 3 * effect["sd"] < 1
     assert found.conflict.flagged
     assert found.advised == 0
     assert found.table["converged"].all()

@@ -21,14 +21,21 @@ def study(rows=300, seed=0, pull=0.8):
 
 
 def twin(table, first, second):
-    """The two fits written plainly. The prior on the balancing column is one more row."""
+    """The two fits written plainly. The prior on the score's columns is four more rows."""
     design, t = sm.add_constant(table[["x"]].to_numpy()), table["t"].to_numpy()
     score = sm.GLM(t, design, sm.families.Binomial(), var_weights=first).fit()
-    e, most = score.fittedvalues, 2 * np.sqrt(len(t))
-    up, down = (1 + most * np.tanh(odds / most) for odds in ((1 - e) / e, e / (1 - e)))
-    columns = np.vstack([np.column_stack([design, t, t * up - (1 - t) * down]), [0, 0, 0, 1]])
-    fit = sm.WLS(np.append(table["y"], 0), columns, np.append(second, 1)).fit()
-    return [fit.params[2] + fit.params[3] * np.average(up + down, weights=second), *score.params]
+    log_odds, most = design @ score.params, 2 * np.sqrt(len(t))
+    up, down = (1 + most * np.tanh(np.exp(side * log_odds) / most) for side in (-1, 1))
+    centred = log_odds - np.mean(design @ sm.Logit(t, design).fit(disp=0).params)
+
+    def columns(t):
+        curves = t * centred, centred**2, up + down
+        return np.column_stack([design, t, *curves, t * up - (1 - t) * down])
+
+    rows = np.vstack([columns(t), np.eye(7)[3:]])
+    fit = sm.WLS(np.append(table["y"], [0] * 4), rows, np.append(second, [1] * 4)).fit()
+    effects = fit.predict(columns(np.ones_like(t))) - fit.predict(columns(np.zeros_like(t)))
+    return [np.average(effects, weights=second), *score.params]
 
 
 def test_weighted_fits_match_statsmodels():
@@ -48,8 +55,16 @@ def test_with_one_binary_confounder_the_effect_is_the_stratified_difference():
     assert effect == pytest.approx(expected, abs=2e-3)
 
 
+def test_with_equal_scores_the_effect_is_the_difference_of_means():
+    table = study(200).assign(x=np.arange(200) // 2 % 5, t=np.arange(200) % 2)
+    ones, means = np.ones((1, 200)), table.groupby("t")["y"].mean()
+    effect = PropensityEffect(table, **ROLES).reweighted(ones, ones)[0, 0]
+    assert effect == pytest.approx(means[1] - means[0])
+
+
 def test_a_wrong_outcome_model_leaves_no_bias_where_least_squares_has_much():
     table = study(60_000)
+    table["y"] += 4 * (table["x"] > 1) * (1 + table["t"]) - table["t"]  # which no column follows
     weights = np.random.default_rng(1).exponential(size=(20, len(table)))
     effects = PropensityEffect(table, **ROLES).reweighted(weights, weights)[:, 0]
     plain = sm.OLS(table["y"], sm.add_constant(table[["t", "x"]])).fit().params["t"]
@@ -79,7 +94,7 @@ def test_the_divergence_matches_a_grid_both_near_and_far():
     model, rng = PropensityEffect(study(400), **ROLES), np.random.default_rng(3)
     phi = np.zeros((1, 2))
     replicate = model.simulate(model.draw_doubtful(phi, rng), phi, rng)[0]
-    bent = replicate + 3 * model._balance(np.array([[4.0, -4.0]]))[0]
+    bent = replicate + 3 * model._moving(np.array([[4.0, -4.0]]))[0, 1]
     outcomes, axis = np.array([replicate, bent]), np.linspace(-7, 7, 141)
     grid = np.stack(np.meshgrid(axis, axis), axis=-1).reshape(-1, 2)
     cut = special.log_softmax(model._log_posterior(grid, 0.0))
