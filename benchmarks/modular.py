@@ -35,32 +35,36 @@ def hpv() -> None:
 def speed() -> None:
     model, meps = _model(reference_table("hpv.csv")), reference_table("meps_8000.csv")
     dme.fit("health ~ .", meps[:300], seed=1, warmup=10, draws=10)  # compiles and imports
-    started = time.process_time()
-    posteriors = path(model, seed=1, workers=1).posteriors
-    between = time.process_time()
-    dme.fit("health ~ .", meps, seed=1, workers=1)
-    row = {
-        "HPV path": between - started,
-        "least ESS": min(each.convergence["ess"].min() for each in posteriors),
-        "meps_8000.csv": time.process_time() - between,
-    }
-    show("CPU seconds for 11 influences, and for a default fit", [row])
+    rows = []
+    for seed in (1, 2, 3):
+        started = time.process_time()
+        posteriors = path(model, seed=seed, workers=1).posteriors
+        between = time.process_time()
+        dme.fit("health ~ .", meps, seed=seed, workers=1)
+        seconds = {"HPV path": between - started, "meps_8000.csv": time.process_time() - between}
+        least = min(each.convergence["ess"].min() for each in posteriors)
+        rows.append({"seed": seed, **seconds, "least ESS of the path": least})
+    show("CPU seconds for 11 influences, and for a default fit", rows)
 
 
-def _flags(table: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """The HPV study's sizes, with prevalences and coefficients near its cut posterior's."""
+def _flags(table: pd.DataFrame, prevalences: str, seed: int) -> dict[str, Any]:
+    """The HPV study's sample sizes and exposures, with rates that follow the model."""
     rng, tested = np.random.default_rng([seed, 1]), table["hpv_sample_size"]
-    shares = rng.beta(table["hpv_positive"] + 1, tested - table["hpv_positive"] + 1)
-    cases = rng.poisson(table["woman_years"] / 1_000 * np.exp(-1.7 + 13.7 * shares))
+    shares, slope = rng.random(len(table)), 3.0
+    if prevalences == "HPV's":  # far lower than their prior expects
+        positives = table["hpv_positive"]
+        shares, slope = rng.beta(positives + 1, tested - positives + 1), 13.7
+    cases = rng.poisson(table["woman_years"] / 1_000 * np.exp(-1.7 + slope * shares))
     drawn = table.assign(hpv_positive=rng.binomial(tested, shares), cancer_cases=cases)
-    return {"flagged": conflict_check(_model(drawn), seed=seed).flagged}
+    return {"prevalences": prevalences, "flagged": conflict_check(_model(drawn), seed=seed).flagged}
 
 
 def false_alarms() -> None:
     table = reference_table("hpv.csv")
-    share = in_parallel(_flags, [(table, seed) for seed in range(TABLES)])["flagged"].mean()
-    row = {"tables": TABLES, "flagged": share, "error": np.sqrt(share * (1 - share) / TABLES)}
-    show("The conflict check at the 5% level, on tables from a correct model", [row])
+    jobs = [(table, kind, seed) for kind in ("from the prior", "HPV's") for seed in range(TABLES)]
+    flags = in_parallel(_flags, jobs).groupby("prevalences")["flagged"]
+    shares = flags.agg(["size", "mean", "sem"]).reset_index()
+    show("The share flagged at the 5% level, of tables from a correct model", shares)
 
 
 if __name__ == "__main__":

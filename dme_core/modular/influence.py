@@ -95,7 +95,7 @@ def _scores(
         densities.doubtful_terms(zeta, phi),
     )
     (trusted, doubts), (doubtful, more) = map(_leave_one_out, terms)
-    scores = {}
+    scores: dict[str, float] = {}
     for name, by_row in (("trusted", trusted), ("doubtful", doubtful)):
         scores |= {f"elpd_{name}": by_row.sum(), f"se_{name}": _error(by_row)}
     paired = densities.model.shared_rows and len(trusted) == len(doubtful)

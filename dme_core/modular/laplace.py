@@ -54,7 +54,7 @@ def _newton(density: Family, at: Array, centre: Floats, root: Floats, reach: flo
     axes, (first, second) = np.eye(size), np.triu_indices(size, 1)
     half = _STEP * np.vstack([axes, axes[first] + axes[second]])
     values = around(np.vstack([np.zeros(size), half, -half]) @ root.mT)
-    inside = np.isfinite(values).all(axis=1)
+    inside = np.asarray(np.isfinite(values).all(axis=1))
     values = np.where(inside[:, None], values, 0.0)
     up, down = np.split(values[:, 1:] - values[:, :1], 2, axis=1)
     slope, bend = (up - down)[:, :size] / (2 * _STEP), -(up + down) / _STEP**2

@@ -17,6 +17,8 @@ from dme_core.modular.stages import tuned_chain
 
 MOST_ROWS = 5_000
 _PER = 1_000  # the rate is for this much exposure
+_SIGNS = np.array([-1, 1])
+_SLOPES = 20.0 * _SIGNS  # where searches start, as there may be a peak on each side of zero
 
 
 class PrevalenceRate(TwoModules):
@@ -121,7 +123,8 @@ class PrevalenceRate(TwoModules):
         return nested_draws(density, normals, rng)
 
     def divergence(self, outcomes: Floats) -> Floats:
-        return replace(self._rows, cases=outcomes).joint_mode(0.0).divergence
+        falling, rising = map(replace(self._rows, cases=outcomes).joint_mode, _SLOPES)
+        return np.where(falling.height > rising.height, falling.divergence, rising.divergence)
 
     def left_out(
         self, influence: float, auxiliary: Floats, zeta: Floats, phi: Floats
@@ -152,24 +155,31 @@ def _marginal_chain(rows: Populations) -> Callable[[np.random.Generator], Callab
         totals = [rows.log_integrals(part).sum(axis=1) for part in parts]
         return np.concatenate(totals) + log_prior(zeta)
 
-    guesses = [rows.joint_mode(slope) for slope in (-20.0, 20.0)]
+    def walled(zeta: Floats, half: Array) -> Floats:
+        """A barrier at a slope of zero gives each half a peak, and keeps its search within it."""
+        with np.errstate(divide="ignore"):
+            return density(zeta) + np.log(np.maximum(zeta[:, 1] * _SIGNS[half], 0))
+
+    guesses = [rows.joint_mode(slope) for slope in _SLOPES]
     start = np.vstack([guess.zeta for guess in guesses])
-    peaks = find_modes(
-        lambda zeta, _: density(zeta), start, np.linalg.cholesky(guesses[1].covariance[0])
-    )
+    for half, guess in enumerate(guesses):
+        lean = guess.covariance[0, 1]  # how both coefficients move with the slope
+        shortfall = max(0, np.sqrt(lean[1]) / 5 - _SIGNS[half] * start[half, 1])
+        start[half] += _SIGNS[half] * shortfall * lean / lean[1]
+    peaks = find_modes(walled, start, np.linalg.cholesky(guesses[1].covariance[0]))
     # In both halves, the first coordinate takes the slope away from zero.
     centres, flipped = peaks.centre, peaks.root[:, ::-1]
     roots = np.linalg.cholesky(flipped @ flipped.mT)[:, ::-1].copy()
     roots[0, :, 0] *= -1
     log_volumes = np.linalg.slogdet(roots)[1]
     masses = density(centres) + log_volumes
-    if not centres[0, 1] < 0 < centres[1, 1] or np.ptp(masses) > 15:
+    if np.ptp(masses) > 15:
         return tuned_chain(density, centres[masses.argmax()], roots[masses.argmax()])
 
     def halves(standard: Floats) -> tuple[Floats, Floats]:
         zeta = centres[:, None] + standard @ roots.mT
         heights = density(zeta.reshape(-1, 2)).reshape(2, -1) + log_volumes[:, None]
-        return zeta, np.where(zeta[..., 1] * [[-1], [1]] > 0, heights, -np.inf)
+        return zeta, np.where(zeta[..., 1] * _SIGNS[:, None] > 0, heights, -np.inf)
 
     chain = tuned_chain(lambda points: np.logaddexp(*halves(points)[1]), np.zeros(2), np.eye(2))
 

@@ -6,18 +6,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from dme_core.arrays import Floats
+from dme_core.arrays import Array, Floats
 
 PRIOR_VARIANCE = 1_000.0  # of the intercept and of the slope
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(16)
 _LOG_WEIGHTS = np.log(_WEIGHTS) + _NODES**2 / 2
-_METROPOLIS_STEPS = 20
+_METROPOLIS_STEPS = 12
 
 
 class JointMode(NamedTuple):
     zeta: Floats  # (tables, 2)
     covariance: Floats  # (tables, 2, 2), of ζ
     divergence: Floats  # (tables,), of the logits' normal approximation from the cut's
+    height: Floats  # (tables,), the log density there
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,22 +65,33 @@ class Populations:
 
     def _peaks(self, zeta: Floats) -> tuple[Floats, Floats]:
         """Each logit's mode and SD given ζ: Newton's method on the prevalence, within brackets."""
-        base, slope = self.log_exposure + zeta[:, :1], zeta[:, 1:]
-        low, high = np.full(base.shape, 1e-15), np.full(base.shape, 1 - 1e-15)
-        share = np.broadcast_to(self.a / (self.a + self.b), base.shape)
+        columns = np.broadcast_arrays(
+            self.a, self.b, self.cases, self.log_exposure + zeta[:, :1], zeta[:, 1:]
+        )
+        a, b, cases, base, slope = (column.ravel() for column in columns)
+        share, low, high = a / (a + b), np.full(len(a), 1e-15), np.full(len(a), 1 - 1e-15)
+        places, shares, bends = np.arange(len(a)), np.empty(len(a)), np.empty(len(a))
         for _ in range(100):
             mean, rest = np.exp(np.minimum(base + slope * share, 300)), 1 - share
-            rise = self.a / share - self.b / rest + self.power * slope * (self.cases - mean)
-            bend = self.a / share**2 + self.b / rest**2 + self.power * slope**2 * mean
-            moving = rise**2 > 1e-6 * bend
-            if not moving.any():
+            rise = a / share - b / rest + self.power * slope * (cases - mean)
+            bend = a / share**2 + b / rest**2 + self.power * slope**2 * mean
+            shares[places], bends[places] = share, bend
+            moving = np.flatnonzero(rise**2 > 1e-5 * bend)
+            if not len(moving):
                 break
             low, high = np.where(rise > 0, share, low), np.where(rise > 0, high, share)
             step = share + rise / bend
             # Down an exponential wall Newton crawls, by 1 / slope a step, so bisect there too.
             sound = (low < step) & (step < high) & (np.abs(slope * (step - share)) < 0.9)
-            share = np.where(moving, np.where(sound, step, (low + high) / 2), share)
-        return special.logit(share), 1 / (np.sqrt(bend) * share * (1 - share))
+            share = np.where(sound, step, (low + high) / 2)
+            if len(moving) < len(share) / 2:
+                places, a, b, cases, base, slope, share, low, high = (
+                    each[moving] for each in (places, a, b, cases, base, slope, share, low, high)
+                )
+            else:
+                share = np.where(rise**2 > 1e-5 * bend, share, shares[places])
+        sds = 1 / (np.sqrt(bends) * shares * (1 - shares))
+        return special.logit(shares).reshape(len(zeta), -1), sds.reshape(len(zeta), -1)
 
     def joint_mode(self, slope: float) -> JointMode:
         """Fisher scoring from `slope`, for each table of cases, in time linear in the rows."""
@@ -100,7 +112,7 @@ class Populations:
             pull, own = zeta[:, 1:] * share * (1 - share), total * share * (1 - share)
             precision, rise = own + weight * pull**2, self.a - total * share + residual * pull
             link = (weight * pull / precision)[..., None] * design
-            covariance = np.linalg.inv(_information(design, weight * own / precision))
+            covariance: Array = np.linalg.inv(_information(design, weight * own / precision))
             score = np.sum(residual[..., None] * design - rise[..., None] * link, axis=1)
             score -= zeta / PRIOR_VARIANCE
             turn = np.vecdot(covariance, score[:, None])
@@ -118,7 +130,7 @@ class Populations:
         log_volume = np.sum(np.log(cut_precision / precision), axis=1)
         log_volume += np.linalg.slogdet(covariance @ _information(design, weight))[1]
         spread = np.sum(cut_precision * (variance + (logit - cut) ** 2) - 1, axis=1)
-        return JointMode(zeta, covariance, (spread - log_volume) / 2)
+        return JointMode(zeta, covariance, (spread - log_volume) / 2, height(zeta, logit))
 
 
 def log_prior(zeta: Floats) -> Floats:

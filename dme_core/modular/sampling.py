@@ -17,6 +17,7 @@ from dme_core.robust.methods import warn_if_capped
 from dme_core.robust.result import RobustPosterior, Runner
 
 FORMS = ("semi_modular", "linear")
+_FIRST_DRAWS = 250  # of each chain
 
 
 def posterior(
@@ -60,9 +61,18 @@ def checked_influence(influence: object) -> float:
 def sample(stages: Stages, influence: float, runner: Runner) -> RobustPosterior:
     first, model = stages.first(influence), stages.model
     cost = 8e4 + 100 * stages.densities.rows
-    draws = runner.run(lambda rng: TwoStageChain(stages, first, rng), cost)
-    reported = draws.pop("coefficients")
-    return RobustPosterior(tuple(model.names), reported, draws, notes=tuple(model.notes))
+
+    def run(runner: Runner) -> RobustPosterior:
+        draws = runner.run(lambda rng: TwoStageChain(stages, first, rng), cost)
+        reported = draws.pop("coefficients")
+        return RobustPosterior(tuple(model.names), reported, draws, notes=tuple(model.notes))
+
+    if runner.settings.draws is None:
+        # The draws are nearly independent, so this mostly does, and is diagnosed only once.
+        short = run(replace(runner, settings=replace(runner.settings, draws=_FIRST_DRAWS)))
+        if short.converged:
+            return short
+    return run(runner)
 
 
 def _pooled(

@@ -111,7 +111,7 @@ def tuned_chain(
 ) -> Callable[[np.random.Generator], Callable[[int], Floats]]:
     """Independence chains, with proposals fitted by pilot runs, thinned to near independence."""
     efficiency, centre, root = _fitted_proposal(density, centre, root)
-    stride = min(int(np.ceil(2 / efficiency)), _MOST_STRIDE)
+    stride = min(int(np.ceil(1.5 / efficiency)), _MOST_STRIDE)
 
     def begin(rng: np.random.Generator) -> Callable[[int], Floats]:
         chain = IndependenceChain(density, centre, root, rng)
@@ -143,5 +143,5 @@ def _fitted_proposal(
         spread = (steps - mean).T * weights @ (steps - mean)
         centre = centre + root @ mean
         root = root @ np.linalg.cholesky(0.9 * spread + 0.1 * np.eye(size))
-        count = 400 * max(size, 3)
+        count = 400 * size
     return max(tried[-3:], key=lambda each: each[0])

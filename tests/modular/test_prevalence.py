@@ -118,3 +118,20 @@ def test_hpv(reference_data):
 def test_bad_tables_are_refused_by_cause(table, message):
     with pytest.raises(InputError, match=message):
         PrevalenceRate(table, **COLUMNS)
+
+
+def test_unlike_rates_move_prevalences_that_were_measured_alike():
+    model = PrevalenceRate(TWO_PEAKS.assign(positives=10), **COLUMNS)
+    assert model.divergence(model.outcome[None])[0] > 1  # a slope of 0 is a saddle, not the peak
+
+
+@pytest.mark.parametrize("influence", [0.1, 1])
+def test_a_mirrored_table_gives_the_mirrored_slope(influence):
+    """Only the intercept's vague prior tells the two apart, and slopes of 2 hardly feel it."""
+    weak = CLEAR.assign(cases=[1, 2, 1, 4], exposure=1e3)
+    mirrored = weak.assign(positives=weak["tested"] - weak["positives"])
+    one, other = (
+        posterior(PrevalenceRate(table, **COLUMNS), influence, seed=seed).draws[..., 1]
+        for seed, table in enumerate([weak, mirrored])
+    )
+    assert_means_agree({"mean": one, "sign": one > 0}, {"mean": -other, "sign": other < 0})
