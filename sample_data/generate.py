@@ -126,7 +126,7 @@ def simulated_prevalence(regions: int = 14) -> pd.DataFrame:
 
 
 def simulated_training(rows: int = 1_500) -> pd.DataFrame:
-    random = RandomState(5)
+    random = RandomState(7)
     age, school = random.randint(20, 61, rows), random.randint(8, 19, rows)
     city = random.binomial(1, 0.5, rows)
     older, schooled = (age - 40) / 10, (school - 13) / 3

@@ -216,7 +216,7 @@ class PropensityEffect(TwoModules):
         gram = np.vecdot(moving[:, None], moving[:, :, None]) - share * along @ along.mT
         lower = np.linalg.cholesky(_SCORE_PRECISION * np.eye(_MOVING) + power * gram)
         pull = np.linalg.inv(lower) @ (power * (moving @ outcomes - share * along @ fitted))
-        left = np.vecdot(outcomes, outcomes, axis=-2) - share * np.sum(fitted**2, axis=-2)
+        left = np.sum(outcomes**2, axis=-2) - share * np.sum(fitted**2, axis=-2)
         return lower, pull, _NOISE_SCALE + (power * left - np.sum(pull**2, axis=1)) / 2
 
     def _log_evidence(self, phi: Floats, outcomes: Floats, power: float) -> Floats:
@@ -226,7 +226,7 @@ class PropensityEffect(TwoModules):
         return -np.linalg.slogdet(lower)[1][:, None] - shape * np.log(scale)
 
     def _log_posterior(
-        self, phi: Floats, power: float, outcomes: Floats | None = None, which: Array = None
+        self, phi: Floats, power: float, outcomes: Floats | None = None, which: Array | None = None
     ) -> Floats:
         """Of φ, with ζ integrated out. Each point may have its own outcome, `outcomes[which]`."""
 
@@ -234,7 +234,7 @@ class PropensityEffect(TwoModules):
             trusted = self.trusted_log_likelihood(phi[at]).sum(axis=1)
             if not power:
                 return trusted
-            outcome = self.outcome if outcomes is None else outcomes[which[at]]
+            outcome = self.outcome if outcomes is None or which is None else outcomes[which[at]]
             return trusted + self._log_evidence(phi[at], outcome[..., None], power)[:, 0]
 
         return self._in_batches(density, len(phi))
