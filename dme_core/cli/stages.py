@@ -15,7 +15,7 @@ from dme_core.cli.layout import Record, estimate_cells, printable, table_lines, 
 from dme_core.cli.running import progress_line, read_file
 from dme_core.editing import replay
 from dme_core.errors import InputError
-from dme_core.modular.comparison import BOOTSTRAP, Comparison, compare, influence_label, ready_model
+from dme_core.modular.comparison import BOOTSTRAP, Comparison, compare, ready_model
 from dme_core.modular.influence import INFLUENCES
 from dme_core.ready_models import READY_MODELS
 
@@ -25,7 +25,7 @@ _MOST_TRUSTED = 15
 def run(arguments: argparse.Namespace) -> str:
     roles, reading = _roles(arguments), read_file(arguments)
     edited = replay(arguments.steps or (), reading.table)
-    model = ready_model(arguments.model, edited.table[edited.kept], roles)
+    model = ready_model(arguments.model, edited, roles)
     asked = [] if arguments.influence is None else [arguments.influence]
     with progress_line() as progress, warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the result says so
@@ -91,7 +91,6 @@ def _lines(record: Record, comparison: Comparison) -> Iterator[str]:
         [
             [str(label), *_cells(row)]
             for label, row in comparison.estimates(name, influence).iterrows()
-            if 0 < influence < 1 or label != influence_label(influence)
         ],
     )
     yield from ("", f"The {name} and the predictive score (elpd; higher is better), by influence:")

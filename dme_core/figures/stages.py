@@ -29,10 +29,9 @@ _HEIGHT = 320
 
 def posteriors(comparison: Comparison, name: str, influence: float) -> go.Figure:
     """Intervals above densities. The x axis is the same at every influence."""
-    table = comparison.estimates(name, influence)
     figure, peak = canvas(name[0].upper() + name[1:], height=_HEIGHT), 0.0
     for place, (label, at) in enumerate(comparison.rows(influence).items()):
-        _add_intervals(figure, label, table.loc[[label]], [place], showlegend=False)
+        _add_intervals(figure, label, comparison.tables[at].loc[[name]], [place])
         if isinstance(at, str):
             continue
         (grid, heights), colour = _density(comparison.draws(name, at)), _COLOURS.get(label, _CHOSEN)
@@ -48,27 +47,27 @@ def posteriors(comparison: Comparison, name: str, influence: float) -> go.Figure
             fillcolor=tint(colour, 0.2),
             hovertext=label,
             hoverinfo="text",
-            showlegend=False,
         )
     return figure.update_layout(
-        xaxis={"anchor": "y2", "range": _span(comparison, [name], 0.15)},
-        yaxis=named_rows(table.index) | {"domain": [0.55, 1]},
+        showlegend=False,
+        xaxis={"anchor": "y2", "range": _span(comparison, name)},
+        yaxis=named_rows(comparison.rows(influence)) | {"domain": [0.55, 1]},
         yaxis2={"domain": [0, 0.55], "range": [0, 1.1 * peak], "visible": False},
         margin={"t": 8, "l": 105},
     )
 
 
 def trusted(comparison: Comparison, influence: float) -> go.Figure:
-    """The trusted module's quantities that feedback moves most."""
+    """The trusted quantities that feedback moves most, on the scale of their cut posteriors."""
     names = comparison.most_moved(MOST_TRUSTED)
-    figure = canvas("Estimate and 95% interval", height=max(_HEIGHT, 90 + 27 * len(names)))
+    cut = comparison.tables[0.0].loc[names]
+    scale = cut["mean"].to_numpy(), cut["sd"].to_numpy()
+    figure = canvas("Distance from the cut, in its SDs", height=max(_HEIGHT, 90 + 32 * len(names)))
     rows = comparison.rows(influence).items()
-    for offset, (label, at) in zip((-0.25, 0, 0.25), rows, strict=False):  # not the bootstrap
-        table = comparison.tables[at].loc[names]
-        _add_intervals(figure, label, table, list(np.arange(len(names)) + offset), size=7)
-    return figure.update_layout(
-        xaxis={"range": _span(comparison, names, 0.04)}, yaxis=named_rows(names)
-    )
+    for offset, (label, at) in zip((-0.22, 0, 0.22), rows, strict=False):  # not the bootstrap
+        places = list(np.arange(len(names)) + offset)
+        _add_intervals(figure, label, comparison.tables[at].loc[names], places, scale)
+    return figure.update_traces(marker_size=7).update_yaxes(named_rows(names))
 
 
 def _add_intervals(
@@ -76,27 +75,27 @@ def _add_intervals(
     label: str,
     table: pd.DataFrame,
     places: list[float],
-    size: int = 9,
-    showlegend: bool = True,
+    scale: tuple[Floats | float, Floats | float] = (0.0, 1.0),
 ) -> None:
+    """`scale` is the axis's origin and unit. The hover text keeps the quantity's own."""
     colour, ends = _COLOURS.get(label, _CHOSEN), (table["mean"], table["lower"], table["upper"])
+    middle, lower, upper = ((end.to_numpy() - scale[0]) / scale[1] for end in ends)
     figure.add_scatter(
-        x=table["mean"],
+        x=middle,
         y=places,
-        error_x=error_bars(*ends, colour),
+        error_x=error_bars(middle, lower, upper, colour),
         name=label,
         mode="markers",
-        marker={"color": colour, "symbol": _SYMBOLS.get(label, "circle"), "size": size},
+        marker={"color": colour, "symbol": _SYMBOLS.get(label, "circle"), "size": 9},
         hovertext=[f"{label}<br>{text}" for text in map(with_interval, *ends)],
         hoverinfo="text",
-        showlegend=showlegend,
     )
 
 
-def _span(comparison: Comparison, names: list[str], margin: float) -> list[float]:
-    ends = [table.loc[names, ["lower", "upper"]] for table in comparison.tables.values()]
-    low, high = float(np.min(ends)), float(np.max(ends))
-    return [low - margin * (high - low), high + margin * (high - low)]
+def _span(comparison: Comparison, name: str) -> list[float]:
+    rows = [table.loc[name] for table in comparison.tables.values()]
+    low, high = min(row["lower"] for row in rows), max(row["upper"] for row in rows)
+    return [low - (high - low) / 4, high + (high - low) / 4]
 
 
 def _density(draws: Floats) -> tuple[Floats, Floats]:

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dme_core import modular
 from dme_core.arrays import Floats
+from dme_core.editing import Edited
 from dme_core.errors import InputError
 from dme_core.formatting import count
 from dme_core.models.progress import Progress, Watcher
@@ -22,10 +24,6 @@ from dme_core.robust.result import RobustPosterior
 
 CUT, FULL, BOOTSTRAP = "Cut", "Full", "Bootstrap"
 _PATH_SHARE = 0.8  # of the progress bar
-
-
-def influence_label(influence: float) -> str:
-    return f"Influence {influence:g}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +45,18 @@ class Comparison:
 
     def rows(self, influence: float) -> dict[str, float | str]:
         """The keys of `tables` that are shown together, by their labels."""
-        rows: dict[str, float | str] = {CUT: 0.0, influence_label(influence): influence, FULL: 1.0}
+        rows: dict[str, float | str] = {CUT: 0.0, f"Influence {influence:g}": influence, FULL: 1.0}
         return rows if self.bootstrap is None else rows | {BOOTSTRAP: BOOTSTRAP}
 
     def estimates(self, name: str, influence: float) -> pd.DataFrame:
-        rows = self.rows(influence)
-        return pd.DataFrame([self.tables[key].loc[name] for key in rows.values()], list(rows))
+        """One quantity under the cut, this influence if it is neither end, full and bootstrap."""
+        between = 0 < influence < 1
+        rows = {
+            label: self.tables[key].loc[name]
+            for label, key in self.rows(influence).items()
+            if between or label in (CUT, FULL, BOOTSTRAP)
+        }
+        return pd.DataFrame(rows).T
 
     def draws(self, name: str, influence: float) -> Floats:
         result = self._results[influence]
@@ -91,9 +95,16 @@ class Comparison:
         return results if self.bootstrap is None else results | {BOOTSTRAP: self.bootstrap}
 
 
-def ready_model(name: str, table: pd.DataFrame, roles: Mapping[str, Any]) -> TwoModules:
-    """Raises `InputError` at once for a table that the model cannot use."""
-    return getattr(modular, READY_MODELS[name].class_name)(table, **roles)
+def ready_model(name: str, edited: Edited, roles: Mapping[str, Any]) -> TwoModules:
+    """On the rows that the filters keep. A message names a row by its place in the whole table."""
+    table = edited.table[edited.kept].set_axis(np.flatnonzero(edited.kept) + 1)
+    model: TwoModules = getattr(modular, READY_MODELS[name].class_name)(table, **roles)
+    if not edited.kept.all():
+        model.notes += (
+            f"The filters keep {len(table):,} of {count(len(edited.table), 'row')}. Only those "
+            "are counted and numbered here.",
+        )
+    return model
 
 
 def compare(

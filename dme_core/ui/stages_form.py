@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
-from dme_core.editing import Step
+from dme_core.editing import Edited, Step, replay
 from dme_core.editing.profiles import Profile, profiles
 from dme_core.formatting import count
 from dme_core.ready_models import READY_MODELS, Role
@@ -33,7 +32,7 @@ class Setup:
     dataset: Dataset | None  # None for the model's sample
     steps: tuple[Step, ...]
     roles: tuple[tuple[str, Any], ...]
-    table: pd.DataFrame = field(compare=False)
+    edited: Edited = field(compare=False)
     columns: dict[str, Profile] = field(compare=False)
 
     @property
@@ -53,12 +52,12 @@ def chosen(workspace: Workspace) -> Setup:
     model = workspace.choices.get(_MODEL, next(iter(READY_MODELS)))
     dataset = workspace.dataset if workspace.choices.get(_SOURCE, _OWN) == _OWN else None
     if dataset is None:
-        table, columns = _sample(model)
-        defaults, steps = dict(TWO_STAGE_SAMPLES[model].roles), ()
+        edited, columns = _sample(model)
+        defaults = TWO_STAGE_SAMPLES[model].roles
     else:
-        now, columns = edits.edited(workspace), edits.columns(workspace)
-        table = workspace.memo("kept rows", now, lambda: now.table[now.kept])
-        defaults, steps = {}, workspace.steps
+        edited, columns = edits.edited(workspace), edits.columns(workspace)
+        defaults = {}
+    steps = workspace.steps if dataset else ()
     roles: dict[str, Any] = {}
     for name, role in READY_MODELS[model].roles.items():
         value = workspace.choices.get(_key(name, dataset), defaults.get(name))
@@ -68,13 +67,13 @@ def chosen(workspace: Workspace) -> Setup:
         elif role.kind != "scale" and value is not None:
             value = label(value) if label(value) in options else None
         roles[name] = value
-    return Setup(model, dataset, steps, tuple(roles.items()), table, columns)
+    return Setup(model, dataset, steps, tuple(roles.items()), edited, columns)
 
 
 @cache
-def _sample(model: str) -> tuple[pd.DataFrame, dict[str, Profile]]:
+def _sample(model: str) -> tuple[Edited, dict[str, Profile]]:
     table = TWO_STAGE_SAMPLES[model].load()
-    return table, profiles(table)
+    return replay((), table), profiles(table)
 
 
 def _key(role: str, dataset: Dataset | None) -> str:
@@ -102,12 +101,13 @@ def form(workspace: Workspace, setup: Setup) -> None:
         hint = "Choose" if role.required else "Automatic"
         with place:
             show = partial(bound, label=role.label, name=key, store=store, placeholder=hint)
+            show = partial(show, help=about, clearable=not role.required)
             if role.kind == "columns":
-                show(st.multiselect, shown=list(values[name]), options=options, help=about)
+                show(st.multiselect, shown=list(values[name]), options=options)
             elif role.kind == "scale":
-                show(st.number_input, shown=values[name], clearable=True, format="%g", help=about)
+                show(st.number_input, shown=values[name], format="%g")
             else:
-                show(st.selectbox, shown=values[name], options=options, help=about)
+                show(st.selectbox, shown=values[name], options=options)
 
 
 def _models(workspace: Workspace, setup: Setup) -> None:
@@ -127,7 +127,8 @@ def _models(workspace: Workspace, setup: Setup) -> None:
 
 
 def _table(workspace: Workspace, setup: Setup) -> None:
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    left, right = st.columns([1, 5], vertical_alignment="center")
+    with left:
         if workspace.dataset is None:
             link_to("pages/data.py", "Use my own table", icon=":material/upload:")
         else:
@@ -141,10 +142,11 @@ def _table(workspace: Workspace, setup: Setup) -> None:
                 required=True,
                 label_visibility="collapsed",
             )
+    with right:
         if setup.dataset is None:
             sample = TWO_STAGE_SAMPLES[setup.model]
             about = f"{plain(sample.description)} {plain(sample.credit)}"
         else:
             edited = ", after your edits and filters" * bool(setup.steps)
-            about = f"{count(len(setup.table), 'row')}{edited}."
-        st.caption(f"**{plain(setup.table_name)}** · {about}", width="stretch")
+            about = f"{count(int(setup.edited.kept.sum()), 'row')}{edited}."
+        st.caption(f"**{plain(setup.table_name)}** · {about}")

@@ -18,7 +18,6 @@ from dme_core.ui.stages_form import Setup, form
 from dme_core.ui.watching import watch
 from dme_core.ui.widgets import bound, choice, headline, panel, text_table
 
-_JOB = "two stages"
 _ABOUT = (
     "A full posterior lets the doubtful module pull on the trusted one. A cut posterior does not. "
     "Pick a model to see both, and every step between."
@@ -27,10 +26,15 @@ _ABOUT = (
 
 def require_comparison(setup: Setup) -> Comparison:
     """The finished run of this setup. Short of that, the page ends here."""
-    job = current_workspace().job(_JOB, setup)
+    job = current_workspace().job(_job(setup), setup)
     if job is None or job.state != "done":
         _before_the_result(setup, job)
     return job.result
+
+
+def _job(setup: Setup) -> str:
+    """A kind for each model and source, so that a look at a sample costs no result."""
+    return f"two stages: {setup.model}" + " sample" * (setup.dataset is None)
 
 
 def _before_the_result(setup: Setup, job: Job | None) -> NoReturn:
@@ -43,8 +47,8 @@ def _before_the_result(setup: Setup, job: Job | None) -> NoReturn:
         headline("The run could not be completed.", job.error)
     elif job is not None:
         headline("The run was cancelled.", "Start it again when you are ready.")
-    elif _JOB in workspace.jobs:
-        headline("The model or its table has changed since the last run.", _ABOUT)
+    elif _job(setup) in workspace.jobs:
+        headline("The table or the columns have changed since the last run.", _ABOUT)
     else:
         headline("Should a doubtful model change the trusted one that feeds it?", _ABOUT)
     with st.container(key="stages-form"):
@@ -52,24 +56,24 @@ def _before_the_result(setup: Setup, job: Job | None) -> NoReturn:
     if setup.unset:
         st.info(f"Still to choose: {', '.join(setup.unset)}.")
         st.stop()
-    build = partial(ready_model, setup.model, setup.table, dict(setup.roles))
+    build = partial(ready_model, setup.model, setup.edited, dict(setup.roles))
     model = workspace.memo("two-stage model", setup, build)
-    with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+    left, right = st.columns([1, 5], vertical_alignment="center")
+    with left:
         if st.button("Run both stages", type="primary", icon=":material/play_arrow:"):
             work = partial(compare, model, seed=DEFAULTS.seed)
-            workspace.start(_JOB, lambda report: work(progress=report), setup)
+            workspace.start(_job(setup), lambda report: work(progress=report), setup)
             st.rerun()
-        st.caption(plain(" ".join(model.notes)), width="stretch")
+    right.caption(plain(" ".join(model.notes)))
     st.stop()
 
 
 def opening(setup: Setup, comparison: Comparison) -> None:
-    conflict, advised = comparison.path.conflict, comparison.path.advised
-    finding = "The modules conflict" if conflict and conflict.flagged else "No conflict was found"
-    named = {0.0: "the cut posterior", 1.0: "the full posterior"}
-    headline(
-        f"{finding}. Use {named.get(advised, f'influence {advised:g}')}.", comparison.path.sentence
-    )
+    name, advised = comparison.model.headline, comparison.path.advised
+    ends = {0.0: "With feedback cut", 1.0: "With full feedback"}
+    estimate = with_interval(*comparison.tables[advised].loc[name][["mean", "lower", "upper"]])
+    headline(f"{ends.get(advised, f'At influence {advised:g}')}, {_named(name)} is {estimate}.")
+    st.markdown(f"**{plain(comparison.path.sentence)}**")
     for line in comparison.warnings:
         st.warning(plain(line))
     title = READY_MODELS[setup.model].title
@@ -95,12 +99,19 @@ def along_the_path(comparison: Comparison) -> None:
         panel(
             "Which influence predicts best?",
             figure.scores(comparison, influence),
-            "Leave-one-out log density (elpd), less the cut's; higher is better. Only the trusted "
-            "rows guide the advice, as the doubtful ones reward their own fault.",
+            "Leave-one-out log density (elpd), less the cut's; higher is better. "
+            + _judge(comparison),
             "stages-scores",
         )
     _trusted_module(comparison, influence)
     _numbers(comparison, name, influence)
+
+
+def _judge(comparison: Comparison) -> str:
+    conflict = comparison.path.conflict
+    if comparison.model.cut_because or (conflict and conflict.flagged):
+        return "Here the cut is advised whatever the scores: a biased fit can still predict well."
+    return "Only the trusted rows guide the advice, as the doubtful ones reward their own fault."
 
 
 def _named(name: str) -> str:
@@ -116,7 +127,7 @@ def _controls(comparison: Comparison) -> tuple[float, str]:
     with left:
         influence = bound(
             st.select_slider,
-            "Influence of the doubtful module",
+            "Influence of the doubtful module, from cut to full",
             "stages influence",
             held["value"],
             lambda new: held.update(value=new),
@@ -139,7 +150,7 @@ def _trusted_module(comparison: Comparison, influence: float) -> None:
         panel(
             "How far is the trusted module pulled?",
             figure.trusted(comparison, influence),
-            "The cut uses the trusted data alone. Any move away from it is feedback."
+            "95% intervals. The cut uses the trusted data alone, so any move from it is feedback."
             + f" These are the {figure.MOST_TRUSTED} of {quantities:,} that move most."
             * (quantities > figure.MOST_TRUSTED),
             "stages-trusted",
@@ -149,8 +160,8 @@ def _trusted_module(comparison: Comparison, influence: float) -> None:
             panel(
                 "Do the groups overlap?",
                 figure.overlap(overlap),
-                "Each row needs rows of the other group with a similar score. The shade, which "
-                f"only one group reaches, holds {overlap.share_outside:.1%} of the rows.",
+                "Each row needs rows of the other group with a similar score. The shade, "
+                f"beyond the reach of one group, holds {overlap.share_outside:.1%} of the rows.",
                 "stages-overlap",
             )
 
@@ -167,6 +178,6 @@ def _numbers(comparison: Comparison, name: str, influence: float) -> None:
     for line in comparison.notes:
         st.caption(plain(line))
     st.caption(
-        "To mix the cut and full posteriors instead (the linear form), give the full one a weight "
+        "The linear form, a mixture of the two ends, would give the full posterior a weight "
         f"of {comparison.path.linear_weight:.2f}. The seed is {comparison.seed}."
     )
