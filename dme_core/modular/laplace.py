@@ -7,6 +7,7 @@ import numpy as np
 
 from dme_core.arrays import Array, Floats
 from dme_core.errors import InputError
+from dme_core.robust.metropolis import student_steps
 
 # Takes (points, columns), and for each point the number of the density to evaluate there.
 Family = Callable[[Floats, Array], Floats]
@@ -112,8 +113,3 @@ def nested_draws(density: Family, normals: Normals, rng: np.random.Generator) ->
         "Given φ, the posterior of ζ is too far from normal to be sampled. Put ζ on another "
         "scale, or give the model a draw_doubtful."
     )
-
-
-def student_steps(count: int, size: int, freedom: int, rng: np.random.Generator) -> Floats:
-    widths = np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
-    return rng.standard_normal((count, size)) * widths

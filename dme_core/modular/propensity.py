@@ -10,9 +10,10 @@ from scipy import special
 from dme_core.arrays import Array, Floats
 from dme_core.models.links import Logit
 from dme_core.models.scoring import Scoring
-from dme_core.modular.laplace import find_modes, one_mode, student_steps
+from dme_core.modular.laplace import find_modes, one_mode
 from dme_core.modular.model import FirstStage, TwoModules
 from dme_core.modular.treatment import read_study
+from dme_core.robust.metropolis import student_steps
 
 # Priors, for an outcome and columns of unit variance. Coefficients are normal with variance σ² over
 # these precisions. The score's columns can vanish, when scores are equal, so their prior is firmer.

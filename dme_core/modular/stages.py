@@ -13,10 +13,9 @@ from dme_core.modular.laplace import (
     nested_draws,
     one_mode,
     require_peaks,
-    student_steps,
 )
 from dme_core.modular.model import Densities, FirstStage, checked
-from dme_core.robust.metropolis import IndependenceChain
+from dme_core.robust.metropolis import IndependenceChain, student_steps
 
 Density = Callable[[Floats], Floats]
 _MOST_STRIDE = 100

@@ -8,6 +8,11 @@ from dme_core.arrays import Floats
 from dme_core.models.runner import Draws
 
 
+def student_steps(count: int, size: int, freedom: int, rng: np.random.Generator) -> Floats:
+    widths = np.sqrt(freedom / rng.chisquare(freedom, (count, 1)))
+    return rng.standard_normal((count, size)) * widths
+
+
 class IndependenceChain:
     """Proposals are Student's t about `centre`, with scale matrix root @ root.T.
 
@@ -28,9 +33,7 @@ class IndependenceChain:
 
     def advance(self, draws: int, thin: int) -> Draws:
         rng, count, size, freedom = self._rng, draws * thin, len(self._centre), self._freedom
-        steps = rng.standard_normal((count, size)) * np.sqrt(
-            freedom / rng.chisquare(freedom, (count, 1))
-        )
+        steps = student_steps(count, size, freedom, rng)
         points = self._centre + steps @ self._root.T
         proposal = -(freedom + size) / 2 * np.log1p(np.vecdot(steps, steps) / freedom)
         log_ratios = self._log_density(points) - proposal
