@@ -72,6 +72,8 @@ def judge(projection: Projection, tolerance: float = TOLERANCE) -> Verdict:
     elif falls_short:
         label = INADEQUATE
         reason = f"It keeps less than {goal} of the pattern, {_with(1 - probability)}."
+        if projection.r2 >= tolerance:
+            reason += " The overall figure is higher because averaging the draws smooths them."
     elif detectable_r2 < tolerance:
         label = CANNOT_TELL
         reason = (
