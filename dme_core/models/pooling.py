@@ -47,3 +47,12 @@ def pool(data: ModelData, response: Response, merge: bool = True) -> Pooled:
             merged = Response(means, weights, response.offset[source], response.event)
             return Pooled(source, data.matrix[source], merged, squares, group, departures)
     return Pooled(slice(None), data.matrix, response, 0.0, slice(None), 0.0)
+
+
+def is_saturated(data: ModelData) -> bool:
+    """Whether the anchor has a coefficient for each combination of the predictors that occurs."""
+    columns = list(dict.fromkeys((*data.formula.term_columns, *data.predictors.names)))
+    size = data.matrix.shape[1]
+    if not data.predictors.names or any(data.table[name].nunique() > size for name in columns):
+        return False
+    return len(data.table[columns].drop_duplicates()) <= size

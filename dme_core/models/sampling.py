@@ -11,7 +11,7 @@ from dme_core.models.classical import classical_fit
 from dme_core.models.design_based import design_effect, with_design_variance
 from dme_core.models.families import family_named
 from dme_core.models.inputs import checked_inputs
-from dme_core.models.pooling import Pooled, pool
+from dme_core.models.pooling import Pooled, is_saturated, pool
 from dme_core.models.posterior import BLOCK_SIZE, MIN_BLOCK_DRAWS, Posterior, watched_draws
 from dme_core.models.progress import Progress, Watcher
 from dme_core.models.projectors import Projector
@@ -59,6 +59,8 @@ def sample(
     settings = settings.seeded()
     data, response = checked_inputs(formula, table, settings)
     family = family_named(settings.family)
+    if settings.family != "density" and is_saturated(data):
+        settings = settings.without_expansion()  # it could add nothing but rounding
     with single_threaded_blas():
         if response.survey is not None:
             anchor = classical_fit(data, response, family.link)

@@ -137,6 +137,10 @@ class Settings:
         """With a random seed if there is none, so that the run can be repeated."""
         return replace(self, seed=secrets.randbelow(10**9)) if self.seed is None else self
 
+    def without_expansion(self) -> "Settings":
+        particular = [name for name, (choice, _) in APPLIES.items() if choice == "expansion"]
+        return replace(self, expansion="none", **{n: getattr(Settings, n) for n in particular})
+
     def takes(self, name: str) -> bool:
         """Whether the setting `name` means anything for this family and expansion."""
         return name not in APPLIES or getattr(self, APPLIES[name][0]) in APPLIES[name][1]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from dme_core.errors import InputError
+from dme_core.models.pooling import is_saturated
 from dme_core.models.posterior import Posterior
 from dme_core.summaries.projection import Projection
 
@@ -56,7 +57,15 @@ def judge(projection: Projection, tolerance: float = TOLERANCE) -> Verdict:
     falls_short = probability <= 1 - SURE_INADEQUATE
     goal = f"{100 * tolerance:g}%"
 
-    if posterior.settings.expansion == "none":
+    alone = posterior.settings.expansion == "none"
+    saturated = alone and is_saturated(posterior.data)
+    if saturated and probability == 1:
+        label = ADEQUATE
+        reason = (
+            "It has a coefficient for every combination of its predictors, so no expansion could "
+            "add to it."
+        )
+    elif alone and not saturated:
         label, reason = CANNOT_TELL, "There is no expansion, so nothing was checked."
     elif not posterior.converged:
         label, reason = CANNOT_TELL, _unconverged(projection, tolerance)

@@ -11,7 +11,7 @@ from dme_core.figures import draws, reported
 from dme_core.figures.mending import track_figure
 from dme_core.formatting import figures
 from dme_core.summaries.projection import Projection
-from dme_core.summaries.verdict import Verdict
+from dme_core.summaries.verdict import ADEQUATE, Verdict
 from dme_core.ui import projection_view, verdict_view, wording
 from dme_core.ui.markdown import plain
 from dme_core.ui.summary_draft import SummaryDraft
@@ -28,6 +28,9 @@ from dme_core.ui.widgets import (
 
 def opening(anchor: Projection, verdict: Verdict) -> None:
     fit = anchor.posterior
+    if fit.expansion is None and verdict.label == ADEQUATE:
+        headline(wording.anchor_result(anchor), verdict.reason)
+        return
     if fit.expansion is None:
         detail = (
             "These figures compare your model with itself. Choose an expansion on the Fit page."

@@ -5,6 +5,7 @@ import streamlit as st
 from dme_core.api import Fit
 from dme_core.formatting import percent
 from dme_core.summaries.projection import Projection
+from dme_core.summaries.verdict import ADEQUATE
 from dme_core.ui import (
     binary_view,
     effects_view,
@@ -18,6 +19,8 @@ from dme_core.ui.widgets import choice, dead_end, explained_errors, headline
 
 
 def require_expansion(fit: Fit) -> None:
+    if fit.expansion is None and (verdict := fit.verdict()).label == ADEQUATE:
+        dead_end("There is nothing to mend.", verdict.reason, "diagnose", "Go to Diagnose")
     if fit.expansion is None:
         dead_end(wording.NOTHING_CHECKED, "Choose an expansion and fit again.", "fit", "Go to Fit")
 

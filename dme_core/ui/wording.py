@@ -4,6 +4,7 @@ import pandas as pd
 
 from dme_core.figures import reported
 from dme_core.formatting import count, figures, percent, with_interval
+from dme_core.models.pooling import is_saturated
 from dme_core.models.posterior import Posterior
 from dme_core.models.response import Response
 from dme_core.models.settings import Settings
@@ -48,7 +49,7 @@ def coefficient_scale(fit: Posterior) -> str:
 def anchor_result(anchor: Projection) -> str:
     fit = anchor.posterior
     if fit.expansion is None:
-        return NOTHING_CHECKED
+        return "Your model is adequate." if is_saturated(fit.data) else NOTHING_CHECKED
     outcome = outcome_of(fit.data.formula)
     if fit.settings.family == "density":
         outcome = f"the mean of {outcome}"

@@ -85,3 +85,15 @@ def test_a_bad_tolerance_is_named(tolerance):
     table = table_of(30)
     with pytest.raises(dme.InputError, match="tolerance"):
         verdict(table, table.eval("a + noise"), tolerance, expansion="none")
+
+
+@pytest.mark.parametrize("options", [{"trees": 5}, {"expansion": "spike_gp"}])
+def test_a_saturated_anchor_is_adequate_at_once(options):
+    table = (
+        table_of(200).eval("y = 3 * (a > 0) * (b > 0) + noise").eval("a = a > 0").eval("b = b > 0")
+    )
+    fit = dme.fit("y ~ a * b", table, seed=1, **options)
+    assert fit.converged
+    assert fit.verdict().label == "adequate"
+    assert len(fit.project().residual_tree().leaves) == 1
+    assert fit.verdict(terms="a + b").label == "inadequate"
