@@ -99,7 +99,9 @@ def test_the_spike_agrees_with_numerical_integration(prior):
     )
 
 
-def test_the_scale_mixture_gives_back_its_prior_where_the_anchor_is_saturated():
+def test_the_scale_mixture_gives_back_its_prior_where_the_anchor_is_saturated(monkeypatch):
+    # A fit would leave the expansion out, for the very reason that makes this a test of it.
+    monkeypatch.setattr("dme_core.models.sampling.is_saturated", lambda data: False)
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"g": rng.choice(list("abc"), 60), "y": 5 * rng.normal(size=60)})
     fit = dme.fit("y ~ g", table, expansion="gp", draws=2_000, seed=1)
