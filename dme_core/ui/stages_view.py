@@ -15,9 +15,16 @@ from dme_core.ui.markdown import plain
 from dme_core.ui.model_choices import DEFAULTS
 from dme_core.ui.session import current_workspace
 from dme_core.ui.stages_form import Setup, form
-from dme_core.ui.watching import watch
+from dme_core.ui.watching import JobHeadlines, open_without_result
 from dme_core.ui.widgets import bound, choice, headline, panel, text_table
 
+_HEADLINES = JobHeadlines(
+    unstarted="Should a doubtful model change the trusted one that feeds it?",
+    running="Running both stages…",
+    failed="The run could not be completed.",
+    cancelled="The run was cancelled.",
+    outdated="The table or the columns have changed since the last run.",
+)
 _ABOUT = (
     "A full posterior lets the doubtful module pull on the trusted one. A cut posterior does not. "
     "Pick a model to see both, and every step between."
@@ -39,18 +46,7 @@ def _job(setup: Setup) -> str:
 
 def _before_the_result(setup: Setup, job: Job | None) -> NoReturn:
     workspace = current_workspace()
-    if job is not None and job.active:
-        headline("Running both stages…", "You can change page or refresh meanwhile.")
-        watch(job)
-        st.stop()
-    if job is not None and job.state == "failed":
-        headline("The run could not be completed.", job.error)
-    elif job is not None:
-        headline("The run was cancelled.", "Start it again when you are ready.")
-    elif _job(setup) in workspace.jobs:
-        headline("The table or the columns have changed since the last run.", _ABOUT)
-    else:
-        headline("Should a doubtful model change the trusted one that feeds it?", _ABOUT)
+    open_without_result(job, _job(setup), _HEADLINES, _ABOUT)
     with st.container(key="stages-form"):
         form(workspace, setup)
     if setup.unset:

@@ -18,11 +18,18 @@ from dme_core.ui import projection_view, wording
 from dme_core.ui.jobs import Job
 from dme_core.ui.markdown import plain
 from dme_core.ui.session import current_workspace
-from dme_core.ui.watching import watch
+from dme_core.ui.watching import JobHeadlines, open_without_result
 from dme_core.ui.widgets import choice, headline, panel, text_table
 
 _JOB, _COUNTS, _FURTHER = "stress test", "stress counts", "stress methods"
 _MOST_ROWS = 1_000
+_HEADLINES = JobHeadlines(
+    unstarted="Does your conclusion survive outliers and a wrong error model?",
+    running="Stress-testing your model…",
+    failed="This model cannot be stress-tested.",
+    cancelled="The stress test was cancelled.",
+    outdated="The model or the methods have changed since the last stress test.",
+)
 _ABOUT = (
     "It estimates your coefficients again, by methods that do not trust the error model and by "
     "methods that discount unusual rows. There is nothing to tune."
@@ -44,18 +51,7 @@ def _before_the_result(
     fit: Fit, family: str, methods: tuple[str, ...], job: Job | None
 ) -> NoReturn:
     workspace = current_workspace()
-    if job is not None and job.active:
-        headline("Stress-testing your model…", "You can change page or refresh meanwhile.")
-        watch(job)
-        st.stop()
-    if job is not None and job.state == "failed":
-        headline("This model cannot be stress-tested.", job.error)
-    elif job is not None:
-        headline("The stress test was cancelled.", "Start it again when you are ready.")
-    elif _JOB in workspace.jobs:
-        headline("The model or the methods have changed since the last stress test.", _ABOUT)
-    else:
-        headline("Does your conclusion survive outliers and a wrong error model?", _ABOUT)
+    open_without_result(job, _JOB, _HEADLINES, _ABOUT)
     st.code(str(fit.data.formula), language=None, wrap_lines=True)
     st.caption(" · ".join(stress.VARIANTS[name].label for name in methods))
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import streamlit as st
 
@@ -96,6 +97,30 @@ def _draws_so_far(outcome: str, progress: Progress, key: str) -> None:
             "Points off the line are rows where your model and the flexible fit differ.",
             f"{key}-predictions",
         )
+
+
+class JobHeadlines(NamedTuple):
+    unstarted: str
+    running: str
+    failed: str
+    cancelled: str
+    outdated: str
+
+
+def open_without_result(job: Job | None, kind: str, headlines: JobHeadlines, about: str) -> None:
+    """Head a page whose own job has no current result. A running job ends the page here."""
+    if job is not None and job.active:
+        headline(headlines.running, "You can change page or refresh meanwhile.")
+        watch(job)
+        st.stop()
+    if job is not None and job.state == "failed":
+        headline(headlines.failed, job.error)
+    elif job is not None:
+        headline(headlines.cancelled, "Start it again when you are ready.")
+    elif kind in current_workspace().jobs:
+        headline(headlines.outdated, about)
+    else:
+        headline(headlines.unstarted, about)
 
 
 def require_fit() -> Fit:
